@@ -1,0 +1,95 @@
+// Package cpu runs the kernel contract on the host's processors, in float32.
+// Results do not depend on the number of threads.
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/kernels/cpu/internal/simd"
+)
+
+// Options choose how the processor is used. The zero value takes all cores and the best instructions.
+type Options struct {
+	Threads      int
+	Instructions string // one of InstructionSets
+}
+
+// InstructionSets names the instruction sets that this processor can run, the fastest first.
+func InstructionSets() []string {
+	var names []string
+	for _, set := range simd.Supported() {
+		names = append(names, set.Name)
+	}
+	return names
+}
+
+// Device implements [kernels.Device].
+type Device struct {
+	simd     *simd.Set
+	pool     *pool
+	partials scratch // one operation's partial sums
+}
+
+// Open starts the worker threads.
+func Open(options Options) (*Device, error) {
+	names := InstructionSets()
+	chosen := slices.Index(names, cmp.Or(options.Instructions, names[0]))
+	if chosen < 0 {
+		return nil, fmt.Errorf("this processor cannot run %q; it has %q", options.Instructions, names)
+	}
+	set := simd.Supported()[chosen]
+	workers, err := newPool(cmp.Or(options.Threads, runtime.GOMAXPROCS(0)), set)
+	if err != nil {
+		return nil, err
+	}
+	return &Device{simd: set, pool: workers}, nil
+}
+
+// Info implements [kernels.Device].
+func (d *Device) Info() kernels.Info {
+	threads := len(d.pool.workers)
+	return kernels.Info{
+		Name:        "cpu",
+		Description: fmt.Sprintf("%d threads, %s", threads, d.simd.Name),
+		Compute:     kernels.F32,
+		BatchTokens: min(512*threads, 8192),
+		Queue:       1,
+	}
+}
+
+// Close implements [kernels.Device].
+func (d *Device) Close() error {
+	d.pool.close()
+	return nil
+}
+
+// Record implements [kernels.Device].
+func (d *Device) Record(calls func(kernels.Recorder)) (kernels.Program, error) {
+	r := &recorder{Device: d}
+	calls(r)
+	return &r.program, r.err
+}
+
+// Stage implements [kernels.Device].
+func (d *Device) Stage(bytes int) (kernels.Staging, error) { return staging(make([]byte, bytes)), nil }
+
+// staging runs a program on the spot, so there is never anything to wait for.
+type staging []byte
+
+func (s staging) Bytes() []byte { return s }
+func (s staging) Done() bool    { return true }
+func (s staging) Wait() error   { return nil }
+func (s staging) Free()         {}
+
+func (s staging) Launch(p kernels.Program, in, out kernels.Tensor) error {
+	copy(bytesOf(in), s)
+	for _, call := range *p.(*program) {
+		call()
+	}
+	copy(s[in.Size():], bytesOf(out))
+	return nil
+}

@@ -1,0 +1,19 @@
+// Command generate writes package simd's assembly. Each routine is described once, over an
+// instruction set of either width.
+package main
+
+import . "github.com/mmcloughlin/avo/build"
+
+func main() {
+	for _, set := range []isa{avx2, avx512} {
+		set.tile()
+		set.arithmetic()
+		set.reductions()
+		set.softmax()
+		set.dropout()
+		set.activations()
+		set.adam()
+	}
+	transpose8()
+	Generate()
+}

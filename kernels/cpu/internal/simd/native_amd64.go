@@ -1,0 +1,30 @@
+package simd
+
+import "golang.org/x/sys/cpu"
+
+func native() []*Set {
+	var sets []*Set
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
+		sets = append(sets, &avx512)
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		sets = append(sets, &avx2)
+	}
+	return sets
+}
+
+var avx2 = Set{
+	Name: "AVX2", TileCols: 16, Tile: tileAVX2, Transpose8: transpose8AVX2,
+	Add: addAVX2, Mul: mulAVX2, MulAdd: mulAddAVX2, Affine: affineAVX2, Axpy: axpyAVX2,
+	Sum: sumAVX2, Dot: dotAVX2, Softmax: softmaxAVX2, Dropout: dropoutAVX2, Adam: adamAVX2,
+	ReLU: reluAVX2, GELU: geluAVX2, GELUTanh: geluTanhAVX2,
+	ReLUSlope: reluSlopeAVX2, GELUSlope: geluSlopeAVX2, GELUTanhSlope: geluTanhSlopeAVX2,
+}
+
+var avx512 = Set{
+	Name: "AVX-512", TileCols: 64, Tile: tileAVX512, Transpose8: transpose8AVX2,
+	Add: addAVX512, Mul: mulAVX512, MulAdd: mulAddAVX512, Affine: affineAVX512, Axpy: axpyAVX512,
+	Sum: sumAVX512, Dot: dotAVX512, Softmax: softmaxAVX512, Dropout: dropoutAVX512, Adam: adamAVX512,
+	ReLU: reluAVX512, GELU: geluAVX512, GELUTanh: geluTanhAVX512,
+	ReLUSlope: reluSlopeAVX512, GELUSlope: geluSlopeAVX512, GELUTanhSlope: geluTanhSlopeAVX512,
+}

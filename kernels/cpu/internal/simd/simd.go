@@ -1,0 +1,62 @@
+// Package simd holds the CPU back end's inner loops, once for each instruction set.
+// The assembly is generated; portable.go has the same loops in Go, and is their specification.
+package simd
+
+//go:generate go run -C generate . -out ../routines_amd64.s -stubs ../routines_amd64.go -pkg simd
+
+// TileRows is the most rows that one call of [Set.Tile] computes.
+const TileRows = 6
+
+// Set is the routines for one instruction set. An element-wise routine works on as many elements
+// as its first slice has, and its destination may be one of its sources. No bounds are checked.
+type Set struct {
+	Name string
+	// TileCols is the most columns that one call of Tile computes, and the stride of its b.
+	TileCols int
+	// Tile sets c[i ldc + j] = start[i ldStart + j] + the sum over p < depth of
+	// a[i lda + p] b[p TileCols + j], for i < rows and j < cols. It may read all of b's columns.
+	Tile func(c []float32, ldc int, a []float32, lda int, b, start []float32, ldStart, rows, cols, depth int)
+	// Transpose8 sets dst[j ldDst + i] = src[i ldSrc + j], for i < 8 and j < cols, a multiple of 8.
+	Transpose8 func(dst []float32, ldDst int, src []float32, ldSrc, cols int)
+
+	Add    func(dst, a, b []float32)                    // dst = a + b
+	Mul    func(dst, a, b []float32)                    // dst = a b
+	MulAdd func(dst, a, b, c []float32)                 // dst = a b + c
+	Affine func(dst, x []float32, shift, scale float32) // dst = (x + shift) scale
+	Axpy   func(dst, x []float32, scale float32)        // dst += x scale
+	Sum    func(x []float32) float32
+	Dot    func(a, b []float32) float32
+	// Softmax replaces x by softmax(x scale), for a positive scale.
+	Softmax func(x []float32, scale float32)
+	// Dropout sets dst[j] = 0 if kernels.Draw(rowKey, j) < threshold, and x[j] scale otherwise.
+	Dropout func(dst, x []float32, rowKey, threshold uint32, scale float32)
+
+	ReLU, GELU, GELUTanh                func(dst, x []float32)    // dst = f(x)
+	ReLUSlope, GELUSlope, GELUTanhSlope func(dst, x, d []float32) // dst = f'(x) d
+
+	// Adam takes the factors beta1, meanGain, beta2, varianceGain, keep, rate, correction, epsilon:
+	//
+	//	mean     = beta1 mean + meanGain gradient
+	//	variance = beta2 variance + varianceGain gradient^2
+	//	weight   = keep weight - rate mean / (sqrt(variance) correction + epsilon)
+	Adam func(weights, gradients, mean, variance []float32, factors *[8]float32)
+}
+
+// Supported returns the sets that this processor can run, the fastest first.
+func Supported() []*Set { return append(native(), &portable) }
+
+// Transpose sets dst[j ldDst + i] = src[i ldSrc + j], for i < rows and j < cols.
+func (s *Set) Transpose(dst []float32, ldDst int, src []float32, ldSrc, rows, cols int) {
+	if rows < 8 || cols < 8 {
+		transpose(dst, ldDst, src, ldSrc, rows, cols)
+		return
+	}
+	// A ragged edge is covered by a block that overlaps its neighbour.
+	for i := 0; i < rows; i += 8 {
+		i := min(i, rows-8)
+		s.Transpose8(dst[i:], ldDst, src[i*ldSrc:], ldSrc, cols&^7)
+		if j := cols - 8; cols%8 != 0 {
+			s.Transpose8(dst[j*ldDst+i:], ldDst, src[i*ldSrc+j:], ldSrc, 8)
+		}
+	}
+}
