@@ -1,0 +1,75 @@
+package wordpiece
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// idLimit is far above any real vocabulary, and keeps a damaged id from exhausting memory.
+const idLimit = 1 << 22
+
+func checkID(id int32) error {
+	if id < 0 || id >= idLimit {
+		return fmt.Errorf("id %d is out of range", id)
+	}
+	return nil
+}
+
+// place gives a piece its id, growing the vocabulary as needed.
+func place(vocabulary []string, piece string, id int32) ([]string, error) {
+	if err := checkID(id); err != nil {
+		return nil, err
+	}
+	if missing := int(id) + 1 - len(vocabulary); missing > 0 {
+		vocabulary = append(vocabulary, make([]string, missing)...)
+	}
+	if vocabulary[id] != "" {
+		return nil, fmt.Errorf("id %d is given twice", id)
+	}
+	vocabulary[id] = piece
+	return vocabulary, nil
+}
+
+// parseVocabulary reads vocab.txt: a piece a line, followed in ERNIE's form by a tab and its id.
+// Pieces are not trimmed, because Chinese BERT has U+2028 as one.
+func (d *description) parseVocabulary(data []byte) error {
+	if !utf8.Valid(data) {
+		return errors.New("not UTF-8")
+	}
+	lines := strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimSuffix(line, "\r")
+	}
+	if !strings.Contains(lines[0], "\t") {
+		d.vocabulary = lines
+		return nil
+	}
+	d.vocabulary = make([]string, len(lines))
+	for i, line := range lines {
+		piece, number, _ := strings.Cut(line, "\t")
+		id, err := strconv.ParseInt(number, 10, 32)
+		if err != nil {
+			return fmt.Errorf("line %d: want a token, a tab and an id", i+1)
+		}
+		if d.vocabulary, err = place(d.vocabulary, piece, int32(id)); err != nil {
+			return fmt.Errorf("line %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+// distinctVocabulary gives every id a piece of its own that fits on a line, because transformers
+// numbers added tokens by counting distinct pieces. Only pieces that no text can reach are renamed.
+func (t *Tokenizer) distinctVocabulary() []string {
+	distinct := make([]string, len(t.vocabulary))
+	for id, piece := range t.vocabulary {
+		if t.pieces.value(t.pieces.find(piece)) != int32(id) || strings.ContainsAny(piece, "\t\r\n") {
+			piece = fmt.Sprintf("[unreachable%d]", id)
+		}
+		distinct[id] = piece
+	}
+	return distinct
+}
