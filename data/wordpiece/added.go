@@ -1,9 +1,6 @@
 package wordpiece
 
-import (
-	"slices"
-	"unicode"
-)
+import "unicode"
 
 // addedToken is matched whole, before the text is split into words.
 type addedToken struct {
@@ -43,10 +40,6 @@ func newMatchers(added []addedToken, n normalizer) (raw, normalized *matcher) {
 func newMatcher(tokens []addedToken, patterns []string) *matcher {
 	for i, token := range tokens {
 		if patterns[i] != "" && !token.Special {
-			// Reversed, so that the lowest id wins among tokens that normalise alike.
-			tokens = slices.Clone(tokens)
-			slices.Reverse(tokens)
-			slices.Reverse(patterns)
 			return &matcher{tokens, newTrie(patterns)}
 		}
 	}
@@ -60,12 +53,15 @@ func (m *matcher) split(dst []Token, text []char, appendPlain func([]Token, []ch
 		index, length := m.patterns.longest(root, text[next:])
 		start, end := next, next+length
 		next += max(length, 1)
-		if length == 0 {
+		if length == 0 || end <= done {
 			continue
 		}
 		token := &m.tokens[index]
 		if token.Special || token.SingleWord && touchesWord(text, start, end) {
 			continue
+		}
+		if token.LeftStrip {
+			start = max(start, done)
 		}
 		for token.LeftStrip && start > done && unicode.IsSpace(text[start-1].r) {
 			start--
@@ -73,8 +69,10 @@ func (m *matcher) split(dst []Token, text []char, appendPlain func([]Token, []ch
 		for token.RightStrip && end < len(text) && unicode.IsSpace(text[end].r) {
 			end++
 		}
-		dst = append(appendPlain(dst, text[done:start]), tokenOver(text[start:end], token.ID, true))
-		done, next = end, end
+		// A token may start in white space that the one before has taken in.
+		dst = appendPlain(dst, text[done:max(start, done)])
+		dst = append(dst, tokenOver(text[start:end], token.ID, true))
+		done = end
 	}
 	return appendPlain(dst, text[done:])
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 )
 
 const (
@@ -111,6 +112,9 @@ func read(path string, parse func([]byte) error) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
+	}
+	if !utf8.Valid(data) {
+		return fmt.Errorf("%s: not UTF-8", path)
 	}
 	if err := parse(bytes.TrimPrefix(data, []byte("\uFEFF"))); err != nil {
 		return fmt.Errorf("%s: %w", path, err)

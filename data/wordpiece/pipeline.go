@@ -21,11 +21,11 @@ type pipeline struct {
 		Type string `json:"type"`
 	} `json:"pre_tokenizer"`
 	Model struct {
-		Type        string           `json:"type"` // left out of old files
-		Unknown     tokenName        `json:"unk_token"`
-		Prefix      string           `json:"continuing_subword_prefix"`
-		LongestWord int              `json:"max_input_chars_per_word"`
-		Vocabulary  map[string]int32 `json:"vocab"`
+		Type        string         `json:"type"` // left out of old files
+		Unknown     tokenName      `json:"unk_token"`
+		Prefix      string         `json:"continuing_subword_prefix"`
+		LongestWord int            `json:"max_input_chars_per_word"`
+		Vocabulary  jsonVocabulary `json:"vocab"`
 	} `json:"model"`
 	PostProcessor any `json:"post_processor"`
 	Decoder       any `json:"decoder"`
@@ -54,11 +54,7 @@ func (d *description) parsePipeline(data []byte) error {
 	if err != nil {
 		return err
 	}
-	for piece, id := range p.Model.Vocabulary {
-		if d.vocabulary, err = place(d.vocabulary, piece, id); err != nil {
-			return err
-		}
-	}
+	d.vocabulary = p.Model.Vocabulary
 	for _, token := range p.AddedTokens {
 		if err := d.add(token.addedToken, token.ID); err != nil {
 			return err
@@ -105,9 +101,6 @@ func (t *Tokenizer) pipeline(vocabulary []string) pipeline {
 	p.Normalizer.CleanText, p.Normalizer.SplitChinese = true, t.config.SplitChinese
 	p.Normalizer.Lowercase, p.Normalizer.StripAccents = t.config.Lowercase, t.config.StripAccents
 	p.Model.Unknown, p.Model.Prefix, p.Model.LongestWord = t.config.Unknown, continuationPrefix, longestWord
-	p.Model.Vocabulary = make(map[string]int32, len(vocabulary))
-	for id, piece := range vocabulary {
-		p.Model.Vocabulary[piece] = int32(id)
-	}
+	p.Model.Vocabulary = vocabulary
 	return p
 }

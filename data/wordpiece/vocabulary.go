@@ -1,11 +1,11 @@
 package wordpiece
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // idLimit is far above any real vocabulary, and keeps a damaged id from exhausting memory.
@@ -36,9 +36,6 @@ func place(vocabulary []string, piece string, id int32) ([]string, error) {
 // parseVocabulary reads vocab.txt: a piece a line, followed in ERNIE's form by a tab and its id.
 // Pieces are not trimmed, because Chinese BERT has U+2028 as one.
 func (d *description) parseVocabulary(data []byte) error {
-	if !utf8.Valid(data) {
-		return errors.New("not UTF-8")
-	}
 	lines := strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimSuffix(line, "\r")
@@ -59,6 +56,61 @@ func (d *description) parseVocabulary(data []byte) error {
 		}
 	}
 	return nil
+}
+
+// jsonVocabulary is a list of pieces by id, written as an object from piece to id.
+type jsonVocabulary []string
+
+// UnmarshalJSON walks the object itself, because decoding into a map doubles the time of [Load].
+// Package json has checked the syntax by now.
+func (v *jsonVocabulary) UnmarshalJSON(data []byte) error {
+	malformed := errors.New("the vocabulary is not an object from pieces to ids")
+	if data[0] != '{' {
+		return malformed
+	}
+	rest := string(data)
+	*v = make([]string, 0, strings.Count(rest, ":"))
+	for open := strings.IndexByte(rest, '"'); open >= 0; open = strings.IndexByte(rest, '"') {
+		piece, after, err := cutJSONString(rest[open:])
+		if err != nil {
+			return err
+		}
+		_, after, _ = strings.Cut(after, ":")
+		number, after, _ := strings.Cut(after, ",")
+		id, err := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(number, "}")), 10, 32)
+		if err != nil {
+			return malformed
+		}
+		if *v, err = place(*v, piece, int32(id)); err != nil {
+			return err
+		}
+		rest = after
+	}
+	return nil
+}
+
+// cutJSONString decodes the well-formed string at the start of text.
+func cutJSONString(text string) (value, rest string, err error) {
+	end, escaped := 1, false
+	for ; text[end] != '"'; end++ {
+		if text[end] == '\\' {
+			end, escaped = end+1, true
+		}
+	}
+	if !escaped {
+		return text[1:end], text[end+1:], nil
+	}
+	decoded := new(string)
+	err = json.Unmarshal([]byte(text[:end+1]), decoded)
+	return *decoded, text[end+1:], err
+}
+
+func (v jsonVocabulary) MarshalJSON() ([]byte, error) {
+	ids := make(map[string]int, len(v))
+	for id, piece := range v {
+		ids[piece] = id
+	}
+	return json.Marshal(ids)
 }
 
 // distinctVocabulary gives every id a piece of its own that fits on a line, because transformers
