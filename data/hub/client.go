@@ -70,11 +70,15 @@ func (c *client) request(ctx context.Context, method, revision, file string, off
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
 	response, err := c.http.Do(request)
-	if err != nil {
-		// The outer error quotes the address, which may be signed.
-		return nil, transientError{error: fmt.Errorf("cannot reach %s: %w", c.endpoint.Host, errors.Unwrap(err))}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		// Only the host is named, because the address after a redirect may be signed.
+		host := c.endpoint.Host
+		if last, err := url.Parse(failure.URL); err == nil && last.Host != "" {
+			host = last.Host
+		}
+		return nil, transientError{error: fmt.Errorf("cannot reach %s: %w", host, failure.Err)}
 	}
-	return response, nil
+	return response, err
 }
 
 // describe asks about one file.

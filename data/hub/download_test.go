@@ -113,7 +113,7 @@ func TestWrongContentIsDeleted(t *testing.T) {
 func TestDeadStorageIsGivenUp(t *testing.T) {
 	f := newFakeHub(t)
 	f.storage.Close()
-	f.wantFailure("org/model", "download pytorch_model.bin", "cannot reach")
+	f.wantFailure("org/model", "download pytorch_model.bin", "cannot reach "+f.storage.Listener.Addr().String())
 	f.wantRequests("GET /org/model/resolve/"+firstCommit+"/pytorch_model.bin", maxAttempts)
 }
 
