@@ -35,8 +35,8 @@ type MatMul struct {
 	TransposeA, TransposeB bool
 	Accumulate             bool
 	Activation             Activation
-	// ConstantB promises that only Device.Write and AdamW change B, and seldom, so a back end may
-	// keep a rearranged copy.
+	// ConstantB promises that only Device.Write, Convert and AdamW change B, and seldom, so a back
+	// end may keep a rearranged copy.
 	ConstantB bool
 }
 

@@ -61,8 +61,6 @@ type Staging interface {
 	// Launch copies the first in.Size() bytes to in, runs the program, and copies out to the bytes
 	// after those. It allocates nothing, and may return before the work is done.
 	Launch(program Program, in, out Tensor) error
-	// Done reports whether Wait would return at once.
-	Done() bool
 	Wait() error
 	Free()
 }

@@ -81,7 +81,6 @@ func (d *Device) Stage(bytes int) (kernels.Staging, error) { return staging(make
 type staging []byte
 
 func (s staging) Bytes() []byte { return s }
-func (s staging) Done() bool    { return true }
 func (s staging) Wait() error   { return nil }
 func (s staging) Free()         {}
 

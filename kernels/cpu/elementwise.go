@@ -57,7 +57,11 @@ func (r *recorder) Add(op kernels.Add) {
 
 func (r *recorder) Convert(op kernels.Convert) {
 	out, x := matrixOf(op.Out), matrixOf(op.X)
-	r.eachRow(x, func(_ *worker, i int) { copy(out.row(i), x.row(i)) })
+	written := memoryOf(op.Out)
+	r.add(func() {
+		written.version++
+		copy(out.data, x.data[:x.liveRows()*x.cols])
+	})
 }
 
 func (r *recorder) Clear(op kernels.Clear) {

@@ -110,10 +110,10 @@ func productCase(form productForm, live, capacity, cols, inner int) Case {
 			op.Bias = t.in("Bias", dtype, all(1), cols)
 		}
 		if form.accumulate {
-			op.Out = t.add("Out", result, dtype, rows, cols, t.normal(0, 1))
+			op.Out = t.add("Out", product, dtype, rows, cols, t.normal(0, 1))
 			clear(t.byPlace[op.Out.Buffer].initial[rows.live*cols:])
 		} else {
-			op.Out = t.output("Out", dtype, rows, cols)
+			op.Out = t.add("Out", product, dtype, rows, cols, nil)
 		}
 		t.flops = 2 * live * cols * inner
 		forward(t, kernels.Recorder.MatMul, op)

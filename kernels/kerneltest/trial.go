@@ -37,6 +37,7 @@ type role uint8
 const (
 	input   role = iota
 	result       // compared with the reference
+	product      // a result whose spare rows may hold any finite value
 	private      // written, but its contents are the back end's business
 )
 

@@ -137,8 +137,9 @@ func (x *tensor) compare(contents []byte, want []float64, tolerance float64) err
 		return nil
 	}
 	got, want := decode(x.DType, contents), want[:x.live*x.Cols]
-	if spare := got[len(want):]; !bytes.Equal(contents[liveBytes:], initial[liveBytes:]) && slices.ContainsFunc(spare, notFinite) {
-		return errors.New("spare rows were written, but not all with finite values")
+	untouched := bytes.Equal(contents[liveBytes:], initial[liveBytes:])
+	if !untouched && slices.ContainsFunc(got[len(want):], func(v float64) bool { return notFinite(v) || v != 0 && x.role != product }) {
+		return errors.New("spare rows were written, but not cleared")
 	}
 	typical := math.Sqrt(dot(want, want) / float64(len(want)))
 	for i, w := range want {

@@ -1,0 +1,178 @@
+// Package conll reads CoNLL files: a token and its tag on each line, and a blank line after each
+// sentence. Columns between the first and the last are ignored.
+package conll
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/tags"
+)
+
+const documentMark = "-DOCSTART-"
+
+// columns splits at tabs if there are any, and else at spaces. Other white space can be a token.
+func columns(line string) []string {
+	line = strings.TrimRight(line, " \t")
+	separator := ' '
+	if strings.Contains(line, "\t") {
+		separator = '\t'
+	}
+	fields := strings.FieldsFunc(line, func(r rune) bool { return r == separator })
+	if len(fields) == 1 && rune(line[0]) == separator {
+		return []string{" ", fields[0]} // the token is itself a space
+	}
+	return fields
+}
+
+func parse(fields []string) (token string, tag tags.Tag, err error) {
+	if len(fields) < 2 {
+		return "", tag, errors.New("expected a token and a tag, parted by a tab or a space")
+	}
+	tag, ok := tags.Parse(strings.TrimSpace(fields[len(fields)-1]))
+	if !ok {
+		return "", tag, fmt.Errorf("column %d is not a tag such as O, B-Label or I-Label", len(fields))
+	}
+	if token = strings.Trim(fields[0], " "); token == "" {
+		token = " "
+	}
+	return token, tag, nil
+}
+
+// Looks reports whether some first lines are more likely CoNLL than prose.
+func Looks(lines []string) bool {
+	total, width, tagged, sure := 0, 0, 0, false
+	for _, line := range lines {
+		fields := columns(line)
+		if strings.HasPrefix(line, documentMark) {
+			return true
+		}
+		if len(fields) == 0 {
+			continue
+		}
+		total++
+		if _, tag, err := parse(fields); err == nil && (width == 0 || len(fields) == width) {
+			// Prose can end in an O or a B too: a blood group, a hepatitis.
+			width, tagged = len(fields), tagged+1
+			sure = sure || strings.Contains(line, "\t") || len(fields) == 2 && tagged > 4 || strings.HasSuffix(line, "-"+tag.Label) && tagged > 1
+		}
+	}
+	return sure && 4*tagged >= 3*total
+}
+
+// Read returns a document for each sentence. Those after one -DOCSTART- share a group.
+// With lenient set, an entity may open with I, as in IOB1; otherwise such a one is a bad span.
+func Read(lines iter.Seq2[input.Line, error], lenient bool) iter.Seq2[data.Document, error] {
+	return func(yield func(data.Document, error) bool) {
+		s := sentence{scheme: tags.BIO}
+		if lenient {
+			s.scheme = tags.Lenient
+		}
+		flush := func() bool { return s.empty() || yield(s.take()) }
+		for line, err := range lines {
+			if _, local := errors.AsType[*data.RecordError](err); err != nil && !local {
+				yield(data.Document{}, err)
+				return
+			}
+			fields := columns(line.Text)
+			switch {
+			case err != nil:
+				s.fail(err)
+			case len(fields) == 0 || fields[0] == documentMark:
+				if !flush() {
+					return
+				}
+				if len(fields) > 0 {
+					s.group = line.String()
+				}
+			default:
+				s.add(line, fields)
+			}
+		}
+		flush()
+	}
+}
+
+// sentence gathers lines. Its scheme and group carry over to the next.
+type sentence struct {
+	scheme tags.Scheme
+	group  string
+
+	tokens []string
+	tags   []tags.Tag
+	places []data.Position
+	bytes  int
+	err    error
+}
+
+func (s *sentence) empty() bool { return s.tokens == nil && s.err == nil }
+
+func (s *sentence) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *sentence) add(line input.Line, fields []string) {
+	token, tag, err := parse(fields)
+	switch s.bytes += len(token) + 1; {
+	case err != nil && s.empty() && strings.HasPrefix(line.Text, "#"): // a comment
+	case err != nil:
+		s.fail(line.Errorf("%v", err))
+	case s.bytes > input.MaxRecordBytes:
+		s.fail(line.Errorf("the sentence is longer than the limit of %d MiB", input.MaxRecordBytes>>20))
+	default:
+		if s.scheme == tags.BIO && (tag.Part == 'E' || tag.Part == 'S') {
+			s.scheme = tags.BIOES
+		}
+		s.tokens, s.tags, s.places = append(s.tokens, token), append(s.tags, tag), append(s.places, line.Position)
+	}
+}
+
+func (s *sentence) take() (data.Document, error) {
+	defer func() { *s = sentence{scheme: s.scheme, group: s.group} }()
+	if s.err != nil {
+		return data.Document{}, s.err
+	}
+	joined, spans := join(s.tokens)
+	doc := data.Document{ID: s.places[0].String(), Text: joined, Group: s.group, Source: s.places[0]}
+	chunks, malformed := s.scheme.Decode(s.tags)
+	for _, c := range malformed {
+		doc.BadSpans = append(doc.BadSpans, s.places[c.Start].Errorf("an entity lacks its B tag, or in BIOES its E tag (for IOB1 or IO tags, use the format iob1)"))
+	}
+	text := data.NewText(joined)
+	for _, c := range chunks {
+		entity, err := text.Mend(data.Entity{ID: data.EntityID(len(doc.Entities)), Label: c.Label, Spans: []data.Span{{spans[c.Start].Start(), spans[c.End-1].End()}}})
+		if err != nil {
+			doc.BadSpans = append(doc.BadSpans, s.places[c.Start].Errorf("entity: %v", err))
+			continue
+		}
+		doc.Entities = append(doc.Entities, entity)
+	}
+	return doc, nil
+}
+
+// join puts spaces between tokens, unless they are the single characters of a Chinese or Japanese
+// sentence, which is then given back as it was written.
+func join(tokens []string) (string, []data.Span) {
+	gap := " "
+	isHan := func(token string) bool {
+		return strings.ContainsFunc(token, func(r rune) bool { return unicode.Is(unicode.Han, r) })
+	}
+	if !slices.ContainsFunc(tokens, func(token string) bool { return utf8.RuneCountInString(token) > 1 }) && slices.ContainsFunc(tokens, isHan) {
+		gap = ""
+	}
+	spans, start := make([]data.Span, len(tokens)), 0
+	for i, token := range tokens {
+		spans[i] = data.Span{start, start + utf8.RuneCountInString(token)}
+		start = spans[i].End() + len(gap)
+	}
+	return strings.Join(tokens, gap), spans
+}

@@ -1,0 +1,87 @@
+package corpus
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/progress"
+)
+
+// ReadLabelled streams annotated documents. Bad spans are left out, listed and counted. If they are
+// more than 1% of all spans, or no file has an entity, the stream ends with an error.
+func ReadLabelled(files []input.File, format Format, report progress.Reporter) Stream {
+	return func(yield func(data.Document, error) bool) {
+		var bad []*data.RecordError
+		good := 0
+		for doc, err := range read(files, format, true) {
+			bad, good = append(bad, doc.BadSpans...), good+len(doc.Entities)
+			if !yield(doc, err) {
+				return
+			}
+		}
+		switch {
+		case 100*len(bad) > good+len(bad):
+			yield(data.Document{}, fmt.Errorf("%s; %d of %d spans are bad, and the limit is 1%%", bad[0].Error(), len(bad), good+len(bad)))
+		case good == 0 && len(files) > 0:
+			yield(data.Document{}, fmt.Errorf("%s has no entities: labelled CoNLL or JSON Lines is needed", files[0].Name()))
+		case bad != nil:
+			for _, fault := range bad {
+				report.Notef("skipped %v", fault)
+			}
+			report.Notef("skipped %d bad spans of %d", len(bad), good+len(bad))
+		}
+	}
+}
+
+// HoldOut sets a tenth of the documents aside, at random, keeping each group on one side.
+// It sets none aside from a single document.
+func HoldOut(docs []data.Document, seed uint64) (kept, held []data.Document) {
+	units, count := groupNumbers(docs)
+	if count < 2 {
+		for i := range units {
+			units[i] = i
+		}
+		count = len(docs)
+	}
+	order := rand.New(rand.NewPCG(seed, 0)).Perm(count)
+	for i, doc := range docs {
+		if count > 1 && order[units[i]] < max(count/10, 1) {
+			held = append(held, doc)
+		} else {
+			kept = append(kept, doc)
+		}
+	}
+	return kept, held
+}
+
+func groupNumbers(docs []data.Document) (numbers []int, count int) {
+	known := map[string]int{}
+	for i, doc := range docs {
+		group := "group " + doc.Group
+		if doc.Group == "" {
+			group = strconv.Itoa(i)
+		}
+		if _, ok := known[group]; !ok {
+			known[group] = len(known)
+		}
+		numbers = append(numbers, known[group])
+	}
+	return numbers, len(known)
+}
+
+// Hash returns the SHA-256 of the documents' texts and entities, whatever file they came from.
+func Hash(docs []data.Document) string {
+	hash := sha256.New()
+	for _, doc := range docs {
+		fmt.Fprintf(hash, "%q", doc.Text)
+		for _, e := range doc.Entities {
+			fmt.Fprintf(hash, " %q%v", e.Label, e.Spans)
+		}
+		fmt.Fprintln(hash)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}

@@ -1,0 +1,84 @@
+// Package data defines medley's records. Its sub-packages read, write, tokenise and score them.
+// None of them knows a device, and none puts a user's text in an error.
+package data
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+)
+
+// Span is a range of a text, as its start and exclusive end in code points.
+type Span [2]int
+
+// Start returns the first code point's index.
+func (s Span) Start() int { return s[0] }
+
+// End returns the index after the last code point.
+func (s Span) End() int { return s[1] }
+
+// Entity is a labelled mention. Several spans make a discontinuous one.
+type Entity struct {
+	ID    string  `json:"id"`
+	Label string  `json:"label"`
+	Spans []Span  `json:"spans"`
+	Text  string  `json:"text"` // the spans' texts, joined by spaces
+	Score float32 `json:"score,omitempty"`
+}
+
+// EntityID returns the id that medley gives a document's entity, counting from 0: T1, T2 and so on.
+func EntityID(index int) string { return "T" + strconv.Itoa(index+1) }
+
+// Relation joins two entities by their ids.
+type Relation struct {
+	Label string  `json:"label"`
+	Head  string  `json:"head"`
+	Tail  string  `json:"tail"`
+	Score float32 `json:"score,omitempty"`
+}
+
+// Document is a text with its annotations.
+type Document struct {
+	ID        string
+	Text      string
+	Entities  []Entity
+	Relations []Relation
+	// Fields holds the input record's other fields, which pass through to the output.
+	// An id that is not a string is among them.
+	Fields map[string]json.RawMessage
+
+	// Group is shared by documents that are parts of a larger one, so that they stay on one side
+	// of a split. It is empty for a document that stands alone.
+	Group string
+	// Source is where the document was read.
+	Source Position
+	// BadSpans lists the annotations that the reader had to leave out of Entities.
+	BadSpans []*RecordError
+}
+
+// Position is a place in the input. Line counts from 1, and is 0 for a whole file.
+type Position struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Errorf returns a [*RecordError] at this position.
+func (p Position) Errorf(format string, args ...any) *RecordError {
+	return &RecordError{p, fmt.Sprintf(format, args...)}
+}
+
+// RecordError is a fault in one record. A stream of records goes on after one, and ends after any
+// other error.
+type RecordError struct {
+	Position
+	Reason string `json:"reason"`
+}
+
+func (e *RecordError) Error() string { return e.Position.String() + ": " + e.Reason }

@@ -1,0 +1,109 @@
+// Package input finds and opens what users name on a command line: files, .gz files, folders,
+// globs and standard input.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Stdin is the name of standard input.
+const Stdin = "-"
+
+// File is one input.
+type File struct {
+	Path     string
+	InFolder bool // it was found by walking a folder
+}
+
+// Name is how messages and ids refer to the file.
+func (f File) Name() string {
+	if f.Path == Stdin {
+		return "stdin"
+	}
+	return f.Path
+}
+
+// Expand lists the files behind the names, with each folder's and glob's in sorted order.
+// Hidden files in a folder are passed over. No names means standard input.
+func Expand(names []string) ([]File, error) {
+	if len(names) == 0 {
+		names = []string{Stdin}
+	}
+	var files []File
+	for _, name := range names {
+		matches := []string{name}
+		if _, err := os.Stat(name); err != nil && name != Stdin {
+			if matches, _ = filepath.Glob(name); matches == nil { // a bad pattern matches nothing
+				return nil, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
+			}
+		}
+		for _, path := range matches {
+			found, err := walk(path)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, found...)
+		}
+	}
+	return files, nil
+}
+
+func walk(root string) (files []File, err error) {
+	if info, err := os.Stat(root); root == Stdin || err != nil || !info.IsDir() {
+		return []File{{Path: root}}, nil //nolint:nilerr // Open reports it
+	}
+	start := root + string(filepath.Separator) // so that a link to a folder is followed
+	err = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
+		hidden := path != start && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case err == nil && hidden && entry.IsDir():
+			return filepath.SkipDir
+		case err == nil && !hidden && !entry.IsDir():
+			files = append(files, File{Path: path, InFolder: true})
+		}
+		return err
+	})
+	if err == nil && files == nil {
+		err = fmt.Errorf("folder %s has no files", root)
+	}
+	return files, err
+}
+
+// Reader is an open input, decompressed if need be.
+type Reader struct {
+	*bufio.Reader
+	io.Closer
+}
+
+// PeekBytes is how much of a [Reader] can be looked at to tell its format.
+const PeekBytes = 64 << 10
+
+// Open opens the file.
+func (f File) Open() (Reader, error) {
+	file := io.NopCloser(os.Stdin)
+	if f.Path != Stdin {
+		opened, err := os.Open(f.Path)
+		if err != nil {
+			return Reader{}, err
+		}
+		file = opened
+	}
+	r := Reader{bufio.NewReaderSize(file, PeekBytes), file}
+	if magic, _ := r.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		unzipped, err := gzip.NewReader(r.Reader)
+		if err != nil {
+			return Reader{}, errors.Join(fmt.Errorf("%s: %w", f.Name(), err), file.Close())
+		}
+		r.Reader = bufio.NewReaderSize(unzipped, PeekBytes)
+	}
+	return r, nil
+}

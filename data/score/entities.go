@@ -1,0 +1,80 @@
+// Package score compares predictions with gold annotations.
+package score
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/medley/medley/data"
+)
+
+// Counts are the tallies behind precision, recall and F1, with those three as fractions.
+type Counts struct {
+	Precision float64 `json:"precision"`
+	Recall    float64 `json:"recall"`
+	F1        float64 `json:"f1"`
+	Gold      int     `json:"gold"`
+	Predicted int     `json:"predicted"`
+	Correct   int     `json:"correct"`
+}
+
+func (c Counts) plus(gold, predicted, correct int) Counts {
+	c.Gold, c.Predicted, c.Correct = c.Gold+gold, c.Predicted+predicted, c.Correct+correct
+	share := func(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
+	c.Precision, c.Recall, c.F1 = share(c.Correct, c.Predicted), share(c.Correct, c.Gold), share(2*c.Correct, c.Gold+c.Predicted)
+	return c
+}
+
+// Entities is strict span F1: an entity is right if its label and all its offsets are.
+// The embedded counts are the micro average.
+type Entities struct {
+	Mode string `json:"mode"`
+	Counts
+	MacroF1   float64           `json:"macro_f1"`
+	Documents int               `json:"documents"`
+	Labels    map[string]Counts `json:"labels"`
+}
+
+// NewEntities returns the score of no documents.
+func NewEntities() *Entities { return &Entities{Mode: "strict", Labels: map[string]Counts{}} }
+
+// Add scores one document. An entity that is listed twice counts once.
+func (s *Entities) Add(gold, predicted []data.Entity) {
+	type key struct{ label, spans string }
+	found := map[key][2]int{}
+	for side, entities := range [][]data.Entity{gold, predicted} {
+		for _, e := range entities {
+			k := key{e.Label, fmt.Sprint(e.Spans)}
+			sides := found[k]
+			sides[side] = 1
+			found[k] = sides
+		}
+	}
+	for k, sides := range found {
+		s.Labels[k.label] = s.Labels[k.label].plus(sides[0], sides[1], sides[0]*sides[1])
+		s.Counts = s.plus(sides[0], sides[1], sides[0]*sides[1])
+	}
+	s.Documents++
+	s.MacroF1 = 0
+	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
+		s.MacroF1 += s.Labels[label].F1 / float64(len(s.Labels))
+	}
+}
+
+// WriteTable writes a row for each label, and the averages.
+func (s *Entities) WriteTable(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(name string, c Counts) {
+		fmt.Fprintf(table, "%s\t%.4f\t%.4f\t%.4f\t%d\t%d\n", name, c.Precision, c.Recall, c.F1, c.Gold, c.Predicted)
+	}
+	fmt.Fprintf(table, "label\tprecision\trecall\t%s F1\tgold\tpredicted\n", s.Mode)
+	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
+		row(label, s.Labels[label])
+	}
+	row("(micro)", s.Counts)
+	fmt.Fprintf(table, "(macro)\t\t\t%.4f\n", s.MacroF1)
+	return table.Flush()
+}

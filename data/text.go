@@ -1,0 +1,111 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Text is a string that can be sliced by code points.
+type Text struct {
+	text   string
+	starts []int32 // of each code point, and the end; nil for ASCII
+}
+
+// NewText indexes a string.
+func NewText(text string) Text {
+	t := Text{text: text}
+	if count := utf8.RuneCountInString(text); count != len(text) {
+		t.starts = make([]int32, 0, count+1)
+		for start := range text {
+			t.starts = append(t.starts, int32(start))
+		}
+		t.starts = append(t.starts, int32(len(text)))
+	}
+	return t
+}
+
+// Len returns the number of code points.
+func (t Text) Len() int {
+	if t.starts == nil {
+		return len(t.text)
+	}
+	return len(t.starts) - 1
+}
+
+// Slice returns code points start to end.
+func (t Text) Slice(start, end int) string {
+	if t.starts == nil {
+		return t.text[start:end]
+	}
+	return t.text[t.starts[start]:t.starts[end]]
+}
+
+// Quote returns the spans' texts, joined by spaces.
+func (t Text) Quote(spans []Span) string {
+	return quote(spans, t.Len(), t.Slice)
+}
+
+// quote returns "" if a span is outside the length.
+func quote(spans []Span, length int, slice func(start, end int) string) string {
+	parts := make([]string, len(spans))
+	for i, span := range spans {
+		if span.End() > length {
+			return ""
+		}
+		parts[i] = slice(span.Start(), span.End())
+	}
+	return strings.Join(parts, " ")
+}
+
+// Mend checks an entity against the text, and returns it in standard form: spans in order and free
+// of white space at their ends, and Text quoted from them.
+func (t Text) Mend(e Entity) (Entity, error) {
+	if e.Label == "" || len(e.Spans) == 0 {
+		return e, errors.New("it needs a label and a span")
+	}
+	e.Spans = slices.SortedFunc(slices.Values(e.Spans), func(a, b Span) int { return a.Start() - b.Start() })
+	end := 0
+	for _, span := range e.Spans {
+		if span.Start() < end || span.End() <= span.Start() {
+			return e, fmt.Errorf("span %d to %d is empty, runs backwards or overlaps another", span.Start(), span.End())
+		}
+		end = span.End()
+	}
+	switch {
+	case e.Text != "" && !sameWords(t.Quote(e.Spans), e.Text):
+		return e, fmt.Errorf("its text is not what stands at %v%s", e.Spans, t.likelyUnit(e))
+	case end > t.Len():
+		return e, fmt.Errorf("it ends at %d, past the text's %d code points", end, t.Len())
+	}
+	for i, span := range e.Spans {
+		covered := t.Slice(span.Start(), span.End())
+		trimmed := strings.TrimLeftFunc(covered, unicode.IsSpace)
+		if trimmed == "" {
+			return e, fmt.Errorf("span %d to %d is only white space", span.Start(), span.End())
+		}
+		start := span.End() - utf8.RuneCountInString(trimmed)
+		e.Spans[i] = Span{start, start + utf8.RuneCountInString(strings.TrimSpace(trimmed))}
+	}
+	e.Text = t.Quote(e.Spans)
+	return e, nil
+}
+
+func sameWords(a, b string) bool { return a == b || slices.Equal(strings.Fields(a), strings.Fields(b)) }
+
+// likelyUnit names another unit in which the entity's offsets would be right.
+func (t Text) likelyUnit(e Entity) string {
+	const hint = "; the offsets seem to count %s, and must count code points"
+	units := utf16.Encode([]rune(t.text))
+	if sameWords(e.Text, quote(e.Spans, len(units), func(start, end int) string { return string(utf16.Decode(units[start:end])) })) {
+		return fmt.Sprintf(hint, "UTF-16 units")
+	}
+	if sameWords(e.Text, Text{text: t.text}.Quote(e.Spans)) {
+		return fmt.Sprintf(hint, "bytes")
+	}
+	return ""
+}

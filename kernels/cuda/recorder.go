@@ -1,0 +1,122 @@
+package cuda
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/kernels/cuda/internal/nvidia"
+)
+
+const warpSize = 32
+
+type dim = nvidia.Dim
+
+// recorder implements [kernels.Recorder]. Its kernels write zeros to spare rows, and its products
+// run on every row.
+type recorder struct {
+	*Device
+	needed []module
+	calls  []call
+}
+
+// call does whatever cannot be captured, such as loading and tuning, and returns the function that
+// puts the work on the stream.
+type call func() (enqueue func() error, err error)
+
+type program struct {
+	device *Device
+	graph  uintptr
+}
+
+func (p *program) Free() { p.device.destroy("cuGraphExecDestroy", p.graph) }
+
+// Record implements [kernels.Device].
+func (d *Device) Record(calls func(kernels.Recorder)) (kernels.Program, error) {
+	r, p := &recorder{Device: d}, &program{device: d}
+	calls(r)
+	err := d.do(func() error {
+		enqueue, err := r.prepare()
+		if err == nil {
+			p.graph, err = d.driver.Capture(d.stream, enqueue)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// prepare returns a function that puts every call on the stream.
+func (r *recorder) prepare() (func() error, error) {
+	if err := r.load(r.needed); err != nil {
+		return nil, err
+	}
+	enqueues := make([]func() error, len(r.calls))
+	for i, c := range r.calls {
+		var err error
+		if enqueues[i], err = c(); err != nil {
+			return nil, err
+		}
+	}
+	return func() error {
+		for _, enqueue := range enqueues {
+			if err := enqueue(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}
+
+// launch records a kernel. A tensor or a buffer is passed as its address, null if it is absent,
+// and an int as an int32. Anything else must be laid out as the kernel's parameter is.
+func (r *recorder) launch(m module, kernel string, grid, block dim, args ...any) {
+	if !slices.Contains(r.needed, m) {
+		r.needed = append(r.needed, m)
+	}
+	pointers := make([]unsafe.Pointer, len(args))
+	for i, arg := range args {
+		switch value := arg.(type) {
+		case kernels.Tensor:
+			arg = addressOf(value)
+		case *kernels.Buffer:
+			arg = bufferAddress(value)
+		case kernels.Dropout:
+			arg = dropout{addressOf(value.Key), value.Site, value.Threshold(), value.Scale()}
+		case int:
+			arg = int32(value)
+		}
+		copied := reflect.New(reflect.TypeOf(arg))
+		copied.Elem().Set(reflect.ValueOf(arg))
+		pointers[i] = copied.UnsafePointer()
+	}
+	r.calls = append(r.calls, func() (func() error, error) {
+		function, err := r.driver.Function(r.modules[m], kernel)
+		return func() error {
+			if err := r.driver.Launch(function, grid, block, 0, r.stream, pointers); err != nil {
+				return fmt.Errorf("%s in %s: %w", kernel, m.file, err)
+			}
+			return nil
+		}, err
+	})
+}
+
+// dropout is common.cuh's Dropout.
+type dropout struct {
+	key             uintptr
+	site, threshold uint32
+	scale           float32
+}
+
+func (r *recorder) Clear(op kernels.Clear) {
+	address := addressOf(op.Out)
+	r.calls = append(r.calls, func() (func() error, error) {
+		return func() error { return r.call("cuMemsetD8Async", address, 0, uintptr(op.Out.Size()), r.stream) }, nil
+	})
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,81 @@
+package cuda
+
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/medley/medley/kernels"
+)
+
+// staging is page-locked memory, with an event that marks the end of its last launch.
+type staging struct {
+	device   *Device
+	bytes    []byte
+	event    uintptr
+	inFlight bool
+
+	// The tasks for the device's thread are made once, and take their arguments from here.
+	launch, wait func() error
+	graph        uintptr
+	in, out      kernels.Tensor
+}
+
+// Stage implements [kernels.Device].
+func (d *Device) Stage(bytes int) (kernels.Staging, error) {
+	const blockingWithoutTiming = 1 | 2 // a waiting thread sleeps, and leaves its core to the tokenizer
+	s := &staging{device: d}
+	s.launch = s.enqueue
+	s.wait = func() error {
+		err := d.call("cuEventSynchronize", s.event)
+		s.inFlight = err != nil
+		return err
+	}
+	err := d.do(func() (err error) {
+		if s.bytes, err = d.driver.AllocHost(bytes); err == nil {
+			s.event, err = d.driver.Create("cuEventCreate", blockingWithoutTiming)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *staging) Bytes() []byte { return s.bytes }
+
+// address is safe to keep, as the memory is the driver's and not Go's.
+func (s *staging) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(s.bytes))) }
+
+func (s *staging) Launch(p kernels.Program, in, out kernels.Tensor) error {
+	checkCopy(in.Size()+out.Size(), len(s.bytes))
+	s.graph, s.in, s.out, s.inFlight = p.(*program).graph, in, out, true
+	return s.device.do(s.launch)
+}
+
+// enqueue keeps the copies out of the graph, so that one graph serves every staging.
+func (s *staging) enqueue() (err error) {
+	d, inBytes, outBytes := s.device, uintptr(s.in.Size()), uintptr(s.out.Size())
+	if inBytes > 0 {
+		err = d.call("cuMemcpyHtoDAsync_v2", addressOf(s.in), s.address(), inBytes, d.stream)
+	}
+	if err == nil {
+		err = d.call("cuGraphLaunch", s.graph, d.stream)
+	}
+	if err == nil && outBytes > 0 {
+		err = d.call("cuMemcpyDtoHAsync_v2", s.address()+inBytes, addressOf(s.out), outBytes, d.stream)
+	}
+	return cmp.Or(err, d.call("cuEventRecord", s.event, d.stream))
+}
+
+func (s *staging) Wait() error {
+	if !s.inFlight {
+		return nil
+	}
+	return s.device.do(s.wait)
+}
+
+func (s *staging) Free() {
+	s.device.destroy("cuEventDestroy_v2", s.event)
+	s.device.destroy("cuMemFreeHost", s.address())
+}

@@ -1,0 +1,41 @@
+package cuda
+
+import (
+	"fmt"
+
+	"github.com/medley/medley/kernels/cuda/internal/nvidia"
+)
+
+// Finding is one thing that CUDA needs: what was found, or why nothing was.
+type Finding struct {
+	Name, Found string
+	Err         error
+}
+
+// Survey looks for the driver, the libraries and the cards, without opening one.
+func Survey() []Finding {
+	driver, err := nvidia.LoadDriver()
+	if err != nil {
+		return []Finding{{Name: "driver", Err: err}}
+	}
+	findings := []Finding{{Name: "driver", Found: fmt.Sprintf("runs CUDA %d.%d", driver.Version/1000, driver.Version%1000/10)}}
+	if compiler, err := nvidia.LoadCompiler(); err != nil {
+		findings = append(findings, Finding{Name: "NVRTC", Err: err})
+	} else {
+		findings = append(findings, Finding{Name: "NVRTC", Found: compiler.Version + ", " + compiler.Path})
+	}
+	if blas, err := nvidia.LoadBlas(); err != nil {
+		findings = append(findings, Finding{Name: "cuBLASLt", Err: err})
+	} else {
+		findings = append(findings, Finding{Name: "cuBLASLt", Found: fmt.Sprintf("%d.%d, %s", blas.Version/10000, blas.Version/100%100, blas.Path)})
+	}
+	cards, err := driver.Cards()
+	if err != nil {
+		return append(findings, Finding{Name: "cards", Err: err})
+	}
+	for ordinal, card := range cards {
+		info, err := describe(card, Options{Ordinal: ordinal})
+		findings = append(findings, Finding{info.Name, fmt.Sprintf("%s, %v", info.Description, info.Compute), err})
+	}
+	return findings
+}

@@ -1,0 +1,21 @@
+// Operands for trying out products, and a fingerprint of their results.
+// Macros: T, the element type.
+#include "common.cuh"
+
+KERNEL fill_random(T* out, int count, size_t seed) {
+  for (size_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
+    float x[1] = {int(mix(mix(i) + seed)) * 0x1p-31f};
+    store(out + i, x);
+  }
+}
+
+// Integer sums do not depend on their order.
+KERNEL checksum(const T* x, int count, unsigned long long* total) {
+  unsigned sum = 0;
+  for (size_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
+    float value[1];
+    load(value, x + i);
+    sum += mix(__float_as_uint(value[0]) + mix(i));
+  }
+  atomicAdd(total, sum);
+}

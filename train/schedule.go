@@ -1,0 +1,41 @@
+package train
+
+import "math/rand/v2"
+
+// Settings are the choices of a [Descent].
+type Settings struct {
+	Epochs int `json:"epochs"`
+	// A batch ends at BatchSize examples, or before it would pass 128 tokens for each of them.
+	BatchSize    int     `json:"batch_size"`
+	LearningRate float64 `json:"learning_rate"` // at the peak
+	Warmup       float64 `json:"warmup"`        // the share of the steps that lead up to the peak
+	Seed         uint64  `json:"seed"`
+}
+
+const tokensPerExample = 128
+
+// rate rises in a straight line to the peak and falls in one towards zero. No step has rate zero.
+func (s Settings) rate(step, steps int) float64 {
+	rising := int(s.Warmup * float64(steps))
+	if step < rising {
+		return s.LearningRate * float64(step+1) / float64(rising+1)
+	}
+	return s.LearningRate * float64(steps-step) / float64(steps-rising)
+}
+
+// Batches shuffles the examples for an epoch, and cuts them into batches.
+func Batches[Example any](s Settings, epoch int, examples []Example, tokens func(Example) int) [][]Example {
+	shuffled := make([]Example, len(examples))
+	for i, j := range rand.New(rand.NewPCG(s.Seed, uint64(epoch)+1)).Perm(len(examples)) {
+		shuffled[i] = examples[j]
+	}
+	var batches [][]Example
+	for len(shuffled) > 0 {
+		count, total := 1, tokens(shuffled[0])
+		for ; count < min(len(shuffled), s.BatchSize) && total+tokens(shuffled[count]) <= s.BatchSize*tokensPerExample; count++ {
+			total += tokens(shuffled[count])
+		}
+		batches, shuffled = append(batches, shuffled[:count]), shuffled[count:]
+	}
+	return batches
+}
