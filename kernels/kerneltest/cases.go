@@ -54,7 +54,7 @@ func Large(tokens int) []Case {
 	}
 	return []Case{
 		productCase(productForm{transposeB: true, bias: true, constant: true}, tokens, tokens, 2304, 768),
-		productCase(productForm{transposeB: true, bias: true}, tokens, tokens, 3072, 768),
+		Product(tokens, 3072, 768),
 		productCase(productForm{}, tokens, tokens, 768, 3072),
 		productCase(productForm{transposeA: true, wide: true}, tokens, tokens, 768, 3072),
 		activateCase(kernels.GELU, tokens, tokens, 3072, 0),
@@ -65,6 +65,11 @@ func Large(tokens int) []Case {
 		lossCase(tokens, tokens, 9),
 		adamCase("clipped", 1<<24, 1),
 	}
+}
+
+// Product returns the forward product of a linear layer in training.
+func Product(rows, cols, depth int) Case {
+	return productCase(productForm{transposeB: true, bias: true}, rows, rows, cols, depth)
 }
 
 type productForm struct {

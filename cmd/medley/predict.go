@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/medley/medley"
+)
+
+func (a *app) predictCommand() *cobra.Command {
+	options := medley.PredictOptions{Writer: os.Stdout}
+	command := &cobra.Command{
+		Use:   "predict MODEL [INPUT...]",
+		Short: "Run a model over files, folders, globs or standard input",
+		Example: "  medley predict model notes.txt --out notes.jsonl\n" +
+			"  echo 'Ada Lovelace lived in London.' | medley predict dslim/bert-base-NER",
+		Args: needs("MODEL"),
+		RunE: func(command *cobra.Command, args []string) error {
+			if options.Inputs = args[1:]; len(args) == 1 && isTerminal(os.Stdin) {
+				return medley.UsageError{Err: errors.New("INPUT is missing, and nothing is piped in")}
+			}
+			return a.withModel(command, args[0], func(model *medley.Model) error {
+				if options.Out == "" || options.Out == "-" {
+					options.Out = ""
+					a.console.shareTerminal()
+				}
+				return model.Predict(command.Context(), options)
+			})
+		},
+	}
+	command.Flags().StringVarP(&options.Out, "out", "o", "", "`file` for the results (default: standard output)")
+	addFormatFlag(command, &options.Format)
+	a.addCasingFlag(command)
+	return command
+}
+
+func (a *app) evalCommand() *cobra.Command {
+	var options medley.EvaluateOptions
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "eval MODEL GOLD...",
+		Short:   "Score a model on labelled data",
+		Example: "  medley eval model test.tsv --json",
+		Args:    needs("MODEL", "GOLD"),
+		RunE: func(command *cobra.Command, args []string) error {
+			options.Gold = args[1:]
+			return a.withModel(command, args[0], func(model *medley.Model) error {
+				scores, err := model.Evaluate(command.Context(), options)
+				if a.console.close(); err != nil {
+					return err
+				}
+				if asJSON {
+					return json.NewEncoder(os.Stdout).Encode(scores)
+				}
+				return scores.WriteTable(os.Stdout)
+			})
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the table")
+	addFormatFlag(command, &options.Format)
+	a.addCasingFlag(command)
+	return command
+}
+
+func (a *app) withModel(command *cobra.Command, name string, use func(*medley.Model) error) error {
+	model, err := medley.Load(command.Context(), name, a.options)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(use(model), model.Close())
+}
+
+func addFormatFlag(command *cobra.Command, format *string) {
+	command.Flags().StringVar(format, "format", "", "format of the input (default: told from its content); for documents: jsonl, conll, iob1, text or whole")
+}
+
+func (a *app) addCasingFlag(command *cobra.Command) {
+	command.Flags().StringVar(&a.options.Casing, "casing", "auto", "auto, keep or lower: whether the tokenizer lower-cases text")
+}

@@ -1,0 +1,38 @@
+"""What the tables of scripts/reproduce share."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Row:
+    data: str
+    method: str
+    measure: str
+    score: float
+    reference: str = ""  # a published or peer figure, and whose it is
+
+
+@dataclass(frozen=True)
+class Workshop:
+    binary: str
+    data: Path
+    work: Path
+    quick: bool
+
+    def medley(self, *args: object) -> str:
+        """Runs the command, and returns its standard output."""
+        return subprocess.run([self.binary, *map(str, args)], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def train(self, name: str, *args: object) -> Path:
+        """Returns the model with this name, training it with `medley train ARGS` unless it exists."""
+        model = self.work / name
+        if not model.exists():
+            self.medley("train", *args, "--out", model)
+        return model
+
+    def evaluate(self, model: Path, *args: object) -> dict[str, Any]:
+        return json.loads(self.medley("eval", model, *args, "--json"))

@@ -1,0 +1,118 @@
+package medley
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/jsonl"
+	"github.com/medley/medley/data/wordpiece"
+	"github.com/medley/medley/engine"
+	"github.com/medley/medley/models/bert"
+	"github.com/medley/medley/models/ner"
+	"github.com/medley/medley/progress"
+)
+
+// TaggerOptions are the choices of the task "ner". Base is needed; the rest are as in [ner.Options].
+type TaggerOptions struct {
+	Base         string // the encoder to fine-tune: a folder, or a name on the Hugging Face Hub
+	Arch         string
+	Epochs       int
+	BatchSize    int
+	LearningRate float64
+	Window       int
+}
+
+var taggerTask = task{ner.Files, trainTagger, openTagger}
+
+// Tagger returns the model's typed form, or nil if its task is not "ner".
+func (m *Model) Tagger() *ner.Model {
+	t, _ := m.model.(tagger)
+	return t.Model
+}
+
+func trainTagger(ctx context.Context, job *trainingJob) (err error) {
+	o, format := job.Tagger, corpus.Format(job.Format)
+	options := ner.Options{
+		Epochs: o.Epochs, BatchSize: o.BatchSize, LearningRate: o.LearningRate, Window: o.Window, Seed: job.Seed,
+		BaseName: o.Base, Checkpoints: job.checkpoints, Report: job.Report,
+	}
+	switch err := cmp.Or(options.Validate(), format.Validate()); {
+	case err != nil:
+		return UsageError{err}
+	case o.Base == "":
+		return UsageError{errors.New("ner needs a base encoder to fine-tune, such as google-bert/bert-base-cased")}
+	case o.Arch != "" && o.Arch != ner.FineTune:
+		return UsageError{fmt.Errorf("unknown architecture %q: ner has %s", o.Arch, ner.FineTune)}
+	}
+	var docs [2][]data.Document
+	for i, files := range [][]input.File{job.data, job.dev} {
+		if docs[i], err = corpus.Collect(corpus.ReadLabelled(files, format, job.Report)); err != nil {
+			return err
+		}
+	}
+	device, err := job.device()
+	if err != nil {
+		return err
+	}
+	dir, err := bert.Fetch(ctx, o.Base, job.Report)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(o.Base); err == nil {
+		options.BaseName = filepath.Base(dir) // a shared model should not show its author's folders
+	}
+	base, err := bert.Open(dir, wordpiece.Casing(job.Casing))
+	if err != nil {
+		return err
+	}
+	defer base.Close() //nolint:errcheck // it was only read
+	job.Report.Notef("using %v", device)
+	model, err := ner.Train(ctx, device, base, docs[0], docs[1], options)
+	if model == nil {
+		return err
+	}
+	defer model.Close()
+	return job.finish(err, model.Save)
+}
+
+type tagger struct {
+	*ner.Model
+	report progress.Reporter
+}
+
+func openTagger(device *engine.Device, dir string, options Options) (taskModel, error) {
+	model, err := ner.Open(device, dir, wordpiece.Casing(options.Casing), options.Report)
+	return tagger{model, options.Report}, err
+}
+
+func (t tagger) predict(ctx context.Context, job *predictionJob) error {
+	format, out := corpus.Format(job.Format), jsonl.NewWriter(job.out)
+	if err := format.Validate(); err != nil {
+		return UsageError{err}
+	}
+	for doc, err := range t.Predict(ctx, corpus.Read(job.files, format), t.report) {
+		if err := job.settle(err, func() error { return out.Write(doc) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t tagger) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {
+	format := corpus.Format(options.Format)
+	if err := format.Validate(); err != nil {
+		return nil, UsageError{err}
+	}
+	scores, err := t.Evaluate(ctx, corpus.ReadLabelled(gold, format, t.report), t.report)
+	if err != nil {
+		return nil, err
+	}
+	return scores, nil
+}
