@@ -35,6 +35,8 @@ type task struct {
 
 var tasks = map[string]task{
 	ner.Task: taggerTask,
+	"pca":    pcaTask,
+	"sensor": sensorTask,
 }
 
 // taskModel is a loaded model of any task.
@@ -66,6 +68,12 @@ func (o Options) Validate() error {
 // Reading says how input files are read.
 type Reading struct {
 	Format string // told from each file's content if empty
+
+	// For tables: columns by name, or by number from 1.
+	Label  string   // the class
+	Group  string   // what keeps rows on one side of a split, such as the patient
+	Ignore []string // what is no feature
+	Sheet  string   // of a workbook; the first if empty
 }
 
 // openDevice starts the device in the background, since a GPU takes a while and files can be read
@@ -136,6 +144,7 @@ type Scores interface {
 type EvaluateOptions struct {
 	Reading
 	Gold []string // files, folders or globs
+	Plot string   // a picture to draw the confusion matrix in, for a classifier
 }
 
 // Evaluate scores the model on labelled files.

@@ -25,6 +25,8 @@ type PredictOptions struct {
 	// Out + ".rejects". If it is empty, results go to Writer and bad records become notes.
 	Out    string
 	Writer io.Writer
+	// Inverse maps a PCA's components back to the original columns.
+	Inverse bool
 }
 
 // RejectsError says that a prediction finished, but left some bad records out.

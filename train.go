@@ -29,6 +29,8 @@ type TrainOptions struct {
 
 	// Each task reads only its own options.
 	Tagger TaggerOptions
+	PCA    PCAOptions
+	Sensor SensorOptions
 }
 
 // trainingJob is what a task's train function works from.

@@ -71,6 +71,9 @@ type Recorder interface {
 	NormOps
 	AttentionOps
 	TrainingOps
+	SpectralOps
+	StatisticsOps
+	SeriesOps
 }
 
 // OutOfMemoryError reports an allocation that the device refused.

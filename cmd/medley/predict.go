@@ -33,7 +33,9 @@ func (a *app) predictCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&options.Out, "out", "o", "", "`file` for the results (default: standard output)")
+	command.Flags().BoolVar(&options.Inverse, "inverse", false, "for a PCA: map components back to the original columns")
 	addFormatFlag(command, &options.Format)
+	addTableFlags(command, &options.Reading)
 	a.addCasingFlag(command)
 	return command
 }
@@ -61,7 +63,9 @@ func (a *app) evalCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the table")
+	command.Flags().StringVar(&options.Plot, "plot", "", "for a classifier: draw the confusion matrix in this `file` (.png, .svg or .pdf)")
 	addFormatFlag(command, &options.Format)
+	addTableFlags(command, &options.Reading)
 	a.addCasingFlag(command)
 	return command
 }
@@ -76,6 +80,14 @@ func (a *app) withModel(command *cobra.Command, name string, use func(*medley.Mo
 
 func addFormatFlag(command *cobra.Command, format *string) {
 	command.Flags().StringVar(format, "format", "", "format of the input (default: told from its content); for documents: jsonl, conll, iob1, text or whole")
+}
+
+func addTableFlags(command *cobra.Command, reading *medley.Reading) {
+	flags := command.Flags()
+	flags.StringVar(&reading.Label, "label", "", "a table's `column` of classes")
+	flags.StringVar(&reading.Group, "group", "", "a table's `column`, such as the patient, that keeps rows on one side of a split")
+	flags.StringSliceVar(&reading.Ignore, "ignore", nil, "a table's `columns` that are no features")
+	flags.StringVar(&reading.Sheet, "sheet", "", "a workbook's sheet (default: the first)")
 }
 
 func (a *app) addCasingFlag(command *cobra.Command) {

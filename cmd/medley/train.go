@@ -20,7 +20,7 @@ func (a *app) trainCommand() *cobra.Command {
 			return medley.UsageError{Err: fmt.Errorf("unknown task %q: use one of %v", args[0], medley.Tasks())}
 		},
 	}
-	train.AddCommand(a.trainTaggerCommand())
+	train.AddCommand(a.trainTaggerCommand(), a.trainSensorCommand(), a.trainPCACommand())
 	return train
 }
 

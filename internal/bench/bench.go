@@ -36,6 +36,8 @@ var workloads = []workload{
 	{"train", true, timeTraining},
 	{"file", false, timeFile},
 	{"wordpiece", false, timeWordPiece},
+	{"shearlet", false, timeShearlet},
+	{"pca", false, timePCA},
 	{"kernels", false, timeKernels},
 }
 

@@ -3,12 +3,17 @@ package kerneltest
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/medley/medley/kernels"
 )
 
 // Cases returns the table: small, with odd sizes, spare rows and empty sequences.
 func Cases() []Case {
+	return slices.Concat(networkCases(), spectralCases(), statisticsCases(), seriesCases())
+}
+
+func networkCases() []Case {
 	var cases []Case
 	for _, size := range [][4]int{{1, 1, 1, 1}, {0, 16, 8, 8}, {7, 9, 3, 5}, {37, 48, 72, 40}, {61, 64, 197, 53}, {13, 16, 131, 790}} {
 		for _, form := range []productForm{{}, {transposeB: true, constant: true, bias: true}, {transposeB: true, accumulate: true}} {

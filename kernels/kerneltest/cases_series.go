@@ -1,0 +1,3 @@
+package kerneltest
+
+func seriesCases() []Case { return nil }

@@ -1,0 +1,3 @@
+package kerneltest
+
+func spectralCases() []Case { return nil }

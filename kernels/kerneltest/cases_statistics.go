@@ -1,0 +1,3 @@
+package kerneltest
+
+func statisticsCases() []Case { return nil }

@@ -1,0 +1,4 @@
+package kernels
+
+// SeriesOps are the operations of this family.
+type SeriesOps interface{}

@@ -1,0 +1,4 @@
+package kernels
+
+// SpectralOps are the operations of this family.
+type SpectralOps interface{}

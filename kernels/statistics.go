@@ -1,0 +1,4 @@
+package kernels
+
+// StatisticsOps are the operations of this family.
+type StatisticsOps interface{}

@@ -1,0 +1,6 @@
+package medley
+
+// SensorOptions are the choices of the task "sensor".
+type SensorOptions struct{}
+
+var sensorTask task
