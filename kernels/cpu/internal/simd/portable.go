@@ -18,6 +18,9 @@ var portable = Set{
 	Sum: sum, Dot: dot, Softmax: softmax, Dropout: dropout, Adam: adam,
 	ReLU: values(relu), GELU: values(gelu), GELUTanh: values(geluTanh),
 	ReLUSlope: slopes(reluSlope), GELUSlope: slopes(geluSlope), GELUTanhSlope: slopes(geluTanhSlope),
+	Shrink: shrink, Filter: filter, Gather: gather,
+	Merge: [5]Pass{2: pass(2, false), pass(3, false), pass(4, false)},
+	Split: [5]Pass{2: pass(2, true), pass(3, true), pass(4, true)},
 }
 
 // tile keeps eight sums in registers, which is what the Go compiler manages on amd64 and arm64.

@@ -54,6 +54,33 @@ func geluTanhSlopeAVX2(dst []float32, x []float32, d []float32)
 func adamAVX2(weights []float32, gradients []float32, mean []float32, variance []float32, factors *[8]float32)
 
 //go:noescape
+func shrinkAVX2(x []float32, threshold float32, pull float32)
+
+//go:noescape
+func split2AVX2(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func merge2AVX2(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func split3AVX2(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func merge3AVX2(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func split4AVX2(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func merge4AVX2(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func filterAVX2(dst []float32, x []float32, filter []float32)
+
+//go:noescape
+func gatherAVX2(dst []float32, x []float32, filter []float32)
+
+//go:noescape
 func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 
 //go:noescape
@@ -103,6 +130,33 @@ func geluTanhSlopeAVX512(dst []float32, x []float32, d []float32)
 
 //go:noescape
 func adamAVX512(weights []float32, gradients []float32, mean []float32, variance []float32, factors *[8]float32)
+
+//go:noescape
+func shrinkAVX512(x []float32, threshold float32, pull float32)
+
+//go:noescape
+func split2AVX512(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func merge2AVX512(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func split3AVX512(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func merge3AVX512(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func split4AVX512(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func merge4AVX512(strip []float32, twiddles []float32, span int)
+
+//go:noescape
+func filterAVX512(dst []float32, x []float32, filter []float32)
+
+//go:noescape
+func gatherAVX512(dst []float32, x []float32, filter []float32)
 
 //go:noescape
 func transpose8AVX2(dst []float32, ldDst int, src []float32, ldSrc int, cols int)

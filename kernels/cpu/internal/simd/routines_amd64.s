@@ -1870,6 +1870,1036 @@ done67:
 	VZEROUPPER
 	RET
 
+// func shrinkAVX2(x []float32, threshold float32, pull float32)
+// Requires: AVX, AVX2
+TEXT ·shrinkAVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSS threshold+24(FP), Y0
+	VBROADCASTSS pull+28(FP), Y1
+	VBROADCASTSS word80000000<>+0(SB), Y2
+	XORQ         AX, AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         x_base+0(FP), DX
+	MOVQ         x_base+0(FP), BX
+
+loop68:
+	CMPQ    CX, $0x08
+	JL      tail69
+	VMOVUPS (BX)(AX*4), Y3
+	VANDNPS Y3, Y2, Y4
+	VSUBPS  Y4, Y0, Y4
+	VPSRAD  $0x1f, Y4, Y4
+	VANDPS  Y3, Y2, Y5
+	VORPS   Y5, Y1, Y5
+	VSUBPS  Y5, Y3, Y3
+	VANDPS  Y3, Y4, Y3
+	VMOVUPS Y3, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop68
+
+tail69:
+	TESTQ        CX, CX
+	JZ           done70
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     ramp00000001<>+0(SB), Y3, Y3
+	VMASKMOVPS   (BX)(AX*4), Y3, Y4
+	VANDNPS      Y4, Y2, Y5
+	VSUBPS       Y5, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VANDPS       Y4, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VSUBPS       Y1, Y4, Y1
+	VANDPS       Y1, Y0, Y0
+	VMASKMOVPS   Y0, Y3, (DX)(AX*4)
+
+done70:
+	VZEROUPPER
+	RET
+
+// func split2AVX2(strip []float32, twiddles []float32, span int)
+// Requires: AVX, FMA3
+TEXT ·split2AVX2(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000001, DX, BX
+
+group71:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS 64(AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS 64(AX)(DX*1), Y2
+	VMOVUPS (AX)(DX*1), Y3
+	VADDPS  Y2, Y0, Y4
+	VADDPS  Y3, Y1, Y5
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y3, Y1, Y1
+	VMOVUPS Y4, 64(AX)
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y0, 64(AX)(DX*1)
+	VMOVUPS Y1, (AX)(DX*1)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 96(AX)(DX*1), Y2
+	VMOVUPS 32(AX)(DX*1), Y3
+	VADDPS  Y2, Y0, Y4
+	VADDPS  Y3, Y1, Y5
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y3, Y1, Y1
+	VMOVUPS Y4, 96(AX)
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS Y0, 96(AX)(DX*1)
+	VMOVUPS Y1, 32(AX)(DX*1)
+	JMP     next72
+
+more73:
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      (AX), Y1
+	VMOVUPS      64(AX)(DX*1), Y2
+	VMOVUPS      (AX)(DX*1), Y3
+	VADDPS       Y2, Y0, Y4
+	VADDPS       Y3, Y1, Y5
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS 4(SI), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y3, Y0, Y0
+	VFNMADD231PS Y1, Y3, Y6
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      Y5, (AX)
+	VMOVUPS      Y6, 64(AX)(DX*1)
+	VMOVUPS      Y0, (AX)(DX*1)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      96(AX)(DX*1), Y2
+	VMOVUPS      32(AX)(DX*1), Y3
+	VADDPS       Y2, Y0, Y4
+	VADDPS       Y3, Y1, Y5
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS 4(SI), Y3
+	VMULPS       Y2, Y0, Y6
+	VMULPS       Y3, Y0, Y0
+	VFNMADD231PS Y1, Y3, Y6
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y4, 96(AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 96(AX)(DX*1)
+	VMOVUPS      Y0, 32(AX)(DX*1)
+
+next72:
+	ADDQ $0x00000080, AX
+	ADDQ $0x08, SI
+	DECQ DI
+	JNZ  more73
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group71
+	VZEROUPPER
+	RET
+
+// func merge2AVX2(strip []float32, twiddles []float32, span int)
+// Requires: AVX, FMA3
+TEXT ·merge2AVX2(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000001, DX, BX
+
+group74:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS (AX), Y0
+	VMOVUPS 64(AX), Y1
+	VMOVUPS (AX)(DX*1), Y2
+	VMOVUPS 64(AX)(DX*1), Y3
+	VADDPS  Y2, Y0, Y4
+	VADDPS  Y3, Y1, Y5
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y3, Y1, Y1
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 64(AX)
+	VMOVUPS Y0, (AX)(DX*1)
+	VMOVUPS Y1, 64(AX)(DX*1)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMOVUPS 32(AX)(DX*1), Y2
+	VMOVUPS 96(AX)(DX*1), Y3
+	VADDPS  Y2, Y0, Y4
+	VADDPS  Y3, Y1, Y5
+	VSUBPS  Y2, Y0, Y0
+	VSUBPS  Y3, Y1, Y1
+	VMOVUPS Y4, 32(AX)
+	VMOVUPS Y5, 96(AX)
+	VMOVUPS Y0, 32(AX)(DX*1)
+	VMOVUPS Y1, 96(AX)(DX*1)
+	JMP     next75
+
+more76:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      64(AX), Y1
+	VMOVUPS      (AX)(DX*1), Y2
+	VMOVUPS      64(AX)(DX*1), Y3
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y5, Y2, Y2
+	VFNMADD231PS Y3, Y5, Y6
+	VFMADD231PS  Y3, Y4, Y2
+	VADDPS       Y6, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 64(AX)
+	VMOVUPS      Y0, (AX)(DX*1)
+	VMOVUPS      Y1, 64(AX)(DX*1)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VMOVUPS      32(AX)(DX*1), Y2
+	VMOVUPS      96(AX)(DX*1), Y3
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       Y4, Y2, Y6
+	VMULPS       Y5, Y2, Y2
+	VFNMADD231PS Y3, Y5, Y6
+	VFMADD231PS  Y3, Y4, Y2
+	VADDPS       Y6, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y3, 32(AX)
+	VMOVUPS      Y4, 96(AX)
+	VMOVUPS      Y0, 32(AX)(DX*1)
+	VMOVUPS      Y1, 96(AX)(DX*1)
+
+next75:
+	ADDQ $0x00000080, AX
+	ADDQ $0x08, SI
+	DECQ DI
+	JNZ  more76
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group74
+	VZEROUPPER
+	RET
+
+// func split3AVX2(strip []float32, twiddles []float32, span int)
+// Requires: AVX, FMA3
+TEXT ·split3AVX2(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000002, DX, BX
+
+group77:
+	MOVQ         twiddles_base+24(FP), SI
+	MOVQ         span+48(FP), DI
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      (AX), Y1
+	VMOVUPS      64(AX)(DX*1), Y2
+	VMOVUPS      (AX)(DX*1), Y3
+	VMOVUPS      64(AX)(DX*2), Y4
+	VMOVUPS      (AX)(DX*2), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y5
+	VADDPS       Y6, Y0, Y8
+	VADDPS       Y7, Y1, Y9
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VMOVAPS      Y7, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y5, Y2, Y1
+	VMULPS       Y5, Y3, Y2
+	VADDPS       Y2, Y6, Y3
+	VSUBPS       Y1, Y0, Y4
+	VSUBPS       Y2, Y6, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y8, 64(AX)
+	VMOVUPS      Y9, (AX)
+	VMOVUPS      Y3, 64(AX)(DX*1)
+	VMOVUPS      Y4, (AX)(DX*1)
+	VMOVUPS      Y2, 64(AX)(DX*2)
+	VMOVUPS      Y0, (AX)(DX*2)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      96(AX)(DX*1), Y2
+	VMOVUPS      32(AX)(DX*1), Y3
+	VMOVUPS      96(AX)(DX*2), Y4
+	VMOVUPS      32(AX)(DX*2), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y5
+	VADDPS       Y6, Y0, Y8
+	VADDPS       Y7, Y1, Y9
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VMOVAPS      Y7, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y5, Y2, Y1
+	VMULPS       Y5, Y3, Y2
+	VADDPS       Y2, Y6, Y3
+	VSUBPS       Y1, Y0, Y4
+	VSUBPS       Y2, Y6, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y8, 96(AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y3, 96(AX)(DX*1)
+	VMOVUPS      Y4, 32(AX)(DX*1)
+	VMOVUPS      Y2, 96(AX)(DX*2)
+	VMOVUPS      Y0, 32(AX)(DX*2)
+	JMP          next78
+
+more79:
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      (AX), Y1
+	VMOVUPS      64(AX)(DX*1), Y2
+	VMOVUPS      (AX)(DX*1), Y3
+	VMOVUPS      64(AX)(DX*2), Y4
+	VMOVUPS      (AX)(DX*2), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y5
+	VADDPS       Y6, Y0, Y8
+	VADDPS       Y7, Y1, Y9
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VMOVAPS      Y7, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y5, Y2, Y1
+	VMULPS       Y5, Y3, Y2
+	VADDPS       Y2, Y6, Y3
+	VSUBPS       Y1, Y0, Y4
+	VSUBPS       Y2, Y6, Y2
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       Y1, Y3, Y6
+	VMULPS       Y5, Y3, Y3
+	VFNMADD231PS Y4, Y5, Y6
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS 8(SI), Y1
+	VBROADCASTSS 12(SI), Y4
+	VMULPS       Y1, Y2, Y5
+	VMULPS       Y4, Y2, Y2
+	VFNMADD231PS Y0, Y4, Y5
+	VFMADD231PS  Y0, Y1, Y2
+	VMOVUPS      Y8, 64(AX)
+	VMOVUPS      Y9, (AX)
+	VMOVUPS      Y6, 64(AX)(DX*1)
+	VMOVUPS      Y3, (AX)(DX*1)
+	VMOVUPS      Y5, 64(AX)(DX*2)
+	VMOVUPS      Y2, (AX)(DX*2)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      96(AX)(DX*1), Y2
+	VMOVUPS      32(AX)(DX*1), Y3
+	VMOVUPS      96(AX)(DX*2), Y4
+	VMOVUPS      32(AX)(DX*2), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y5
+	VADDPS       Y6, Y0, Y8
+	VADDPS       Y7, Y1, Y9
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VMOVAPS      Y7, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y5, Y2, Y1
+	VMULPS       Y5, Y3, Y2
+	VADDPS       Y2, Y6, Y3
+	VSUBPS       Y1, Y0, Y4
+	VSUBPS       Y2, Y6, Y2
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS (SI), Y1
+	VBROADCASTSS 4(SI), Y5
+	VMULPS       Y1, Y3, Y6
+	VMULPS       Y5, Y3, Y3
+	VFNMADD231PS Y4, Y5, Y6
+	VFMADD231PS  Y4, Y1, Y3
+	VBROADCASTSS 8(SI), Y1
+	VBROADCASTSS 12(SI), Y4
+	VMULPS       Y1, Y2, Y5
+	VMULPS       Y4, Y2, Y2
+	VFNMADD231PS Y0, Y4, Y5
+	VFMADD231PS  Y0, Y1, Y2
+	VMOVUPS      Y8, 96(AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y6, 96(AX)(DX*1)
+	VMOVUPS      Y3, 32(AX)(DX*1)
+	VMOVUPS      Y5, 96(AX)(DX*2)
+	VMOVUPS      Y2, 32(AX)(DX*2)
+
+next78:
+	ADDQ $0x00000080, AX
+	ADDQ $0x10, SI
+	DECQ DI
+	JNZ  more79
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group77
+	VZEROUPPER
+	RET
+
+DATA word3f5db3d7<>+0(SB)/8, $0x000000003f5db3d7
+GLOBL word3f5db3d7<>(SB), RODATA|NOPTR, $8
+
+// func merge3AVX2(strip []float32, twiddles []float32, span int)
+// Requires: AVX, FMA3
+TEXT ·merge3AVX2(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000002, DX, BX
+
+group80:
+	MOVQ         twiddles_base+24(FP), SI
+	MOVQ         span+48(FP), DI
+	VMOVUPS      (AX), Y0
+	VMOVUPS      64(AX), Y1
+	VMOVUPS      (AX)(DX*1), Y2
+	VMOVUPS      64(AX)(DX*1), Y3
+	VMOVUPS      (AX)(DX*2), Y4
+	VMOVUPS      64(AX)(DX*2), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y5
+	VADDPS       Y6, Y0, Y8
+	VADDPS       Y7, Y1, Y9
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VMOVAPS      Y7, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y5, Y2, Y1
+	VMULPS       Y5, Y3, Y2
+	VADDPS       Y2, Y6, Y3
+	VSUBPS       Y1, Y0, Y4
+	VSUBPS       Y2, Y6, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 64(AX)
+	VMOVUPS      Y3, (AX)(DX*1)
+	VMOVUPS      Y4, 64(AX)(DX*1)
+	VMOVUPS      Y2, (AX)(DX*2)
+	VMOVUPS      Y0, 64(AX)(DX*2)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VMOVUPS      32(AX)(DX*1), Y2
+	VMOVUPS      96(AX)(DX*1), Y3
+	VMOVUPS      32(AX)(DX*2), Y4
+	VMOVUPS      96(AX)(DX*2), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y5
+	VADDPS       Y6, Y0, Y8
+	VADDPS       Y7, Y1, Y9
+	VMOVAPS      Y6, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VMOVAPS      Y7, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y5, Y2, Y1
+	VMULPS       Y5, Y3, Y2
+	VADDPS       Y2, Y6, Y3
+	VSUBPS       Y1, Y0, Y4
+	VSUBPS       Y2, Y6, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y8, 32(AX)
+	VMOVUPS      Y9, 96(AX)
+	VMOVUPS      Y3, 32(AX)(DX*1)
+	VMOVUPS      Y4, 96(AX)(DX*1)
+	VMOVUPS      Y2, 32(AX)(DX*2)
+	VMOVUPS      Y0, 96(AX)(DX*2)
+	JMP          next81
+
+more82:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      64(AX), Y1
+	VMOVUPS      (AX)(DX*1), Y2
+	VMOVUPS      64(AX)(DX*1), Y3
+	VMOVUPS      (AX)(DX*2), Y4
+	VMOVUPS      64(AX)(DX*2), Y5
+	VBROADCASTSS (SI), Y6
+	VBROADCASTSS 4(SI), Y7
+	VMULPS       Y6, Y2, Y8
+	VMULPS       Y7, Y2, Y2
+	VFNMADD231PS Y3, Y7, Y8
+	VFMADD231PS  Y3, Y6, Y2
+	VBROADCASTSS 8(SI), Y3
+	VBROADCASTSS 12(SI), Y6
+	VMULPS       Y3, Y4, Y7
+	VMULPS       Y6, Y4, Y4
+	VFNMADD231PS Y5, Y6, Y7
+	VFMADD231PS  Y5, Y3, Y4
+	VADDPS       Y7, Y8, Y3
+	VADDPS       Y4, Y2, Y5
+	VSUBPS       Y7, Y8, Y6
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y7
+	VADDPS       Y3, Y0, Y8
+	VADDPS       Y5, Y1, Y9
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VMOVAPS      Y5, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y7, Y6, Y1
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y2, Y3, Y4
+	VSUBPS       Y1, Y0, Y5
+	VSUBPS       Y2, Y3, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 64(AX)
+	VMOVUPS      Y4, (AX)(DX*1)
+	VMOVUPS      Y5, 64(AX)(DX*1)
+	VMOVUPS      Y2, (AX)(DX*2)
+	VMOVUPS      Y0, 64(AX)(DX*2)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VMOVUPS      32(AX)(DX*1), Y2
+	VMOVUPS      96(AX)(DX*1), Y3
+	VMOVUPS      32(AX)(DX*2), Y4
+	VMOVUPS      96(AX)(DX*2), Y5
+	VBROADCASTSS (SI), Y6
+	VBROADCASTSS 4(SI), Y7
+	VMULPS       Y6, Y2, Y8
+	VMULPS       Y7, Y2, Y2
+	VFNMADD231PS Y3, Y7, Y8
+	VFMADD231PS  Y3, Y6, Y2
+	VBROADCASTSS 8(SI), Y3
+	VBROADCASTSS 12(SI), Y6
+	VMULPS       Y3, Y4, Y7
+	VMULPS       Y6, Y4, Y4
+	VFNMADD231PS Y5, Y6, Y7
+	VFMADD231PS  Y5, Y3, Y4
+	VADDPS       Y7, Y8, Y3
+	VADDPS       Y4, Y2, Y5
+	VSUBPS       Y7, Y8, Y6
+	VSUBPS       Y4, Y2, Y2
+	VBROADCASTSS wordbf000000<>+0(SB), Y4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Y7
+	VADDPS       Y3, Y0, Y8
+	VADDPS       Y5, Y1, Y9
+	VMOVAPS      Y3, Y3
+	VFMADD213PS  Y0, Y4, Y3
+	VMOVAPS      Y5, Y0
+	VFMADD213PS  Y1, Y4, Y0
+	VMULPS       Y7, Y6, Y1
+	VMULPS       Y7, Y2, Y2
+	VADDPS       Y2, Y3, Y4
+	VSUBPS       Y1, Y0, Y5
+	VSUBPS       Y2, Y3, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y8, 32(AX)
+	VMOVUPS      Y9, 96(AX)
+	VMOVUPS      Y4, 32(AX)(DX*1)
+	VMOVUPS      Y5, 96(AX)(DX*1)
+	VMOVUPS      Y2, 32(AX)(DX*2)
+	VMOVUPS      Y0, 96(AX)(DX*2)
+
+next81:
+	ADDQ $0x00000080, AX
+	ADDQ $0x10, SI
+	DECQ DI
+	JNZ  more82
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group80
+	VZEROUPPER
+	RET
+
+// func split4AVX2(strip []float32, twiddles []float32, span int)
+// Requires: AVX, FMA3
+TEXT ·split4AVX2(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000003, DX, BX
+
+group83:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS 64(AX), Y0
+	VMOVUPS (AX), Y1
+	VMOVUPS 64(AX)(DX*1), Y2
+	VMOVUPS (AX)(DX*1), Y3
+	VMOVUPS 64(AX)(DX*2), Y4
+	VMOVUPS (AX)(DX*2), Y5
+	VMOVUPS 64(AX)(BX*1), Y6
+	VMOVUPS (AX)(BX*1), Y7
+	VADDPS  Y4, Y0, Y8
+	VADDPS  Y5, Y1, Y9
+	VSUBPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y4
+	VADDPS  Y7, Y3, Y5
+	VSUBPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y4, Y8, Y6
+	VADDPS  Y5, Y9, Y7
+	VSUBPS  Y4, Y8, Y4
+	VSUBPS  Y5, Y9, Y5
+	VADDPS  Y3, Y0, Y8
+	VSUBPS  Y2, Y1, Y9
+	VSUBPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y6, 64(AX)
+	VMOVUPS Y7, (AX)
+	VMOVUPS Y8, 64(AX)(DX*1)
+	VMOVUPS Y9, (AX)(DX*1)
+	VMOVUPS Y4, 64(AX)(DX*2)
+	VMOVUPS Y5, (AX)(DX*2)
+	VMOVUPS Y0, 64(AX)(BX*1)
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 96(AX)(DX*1), Y2
+	VMOVUPS 32(AX)(DX*1), Y3
+	VMOVUPS 96(AX)(DX*2), Y4
+	VMOVUPS 32(AX)(DX*2), Y5
+	VMOVUPS 96(AX)(BX*1), Y6
+	VMOVUPS 32(AX)(BX*1), Y7
+	VADDPS  Y4, Y0, Y8
+	VADDPS  Y5, Y1, Y9
+	VSUBPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y4
+	VADDPS  Y7, Y3, Y5
+	VSUBPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y4, Y8, Y6
+	VADDPS  Y5, Y9, Y7
+	VSUBPS  Y4, Y8, Y4
+	VSUBPS  Y5, Y9, Y5
+	VADDPS  Y3, Y0, Y8
+	VSUBPS  Y2, Y1, Y9
+	VSUBPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y6, 96(AX)
+	VMOVUPS Y7, 32(AX)
+	VMOVUPS Y8, 96(AX)(DX*1)
+	VMOVUPS Y9, 32(AX)(DX*1)
+	VMOVUPS Y4, 96(AX)(DX*2)
+	VMOVUPS Y5, 32(AX)(DX*2)
+	VMOVUPS Y0, 96(AX)(BX*1)
+	VMOVUPS Y1, 32(AX)(BX*1)
+	JMP     next84
+
+more85:
+	VMOVUPS      64(AX), Y0
+	VMOVUPS      (AX), Y1
+	VMOVUPS      64(AX)(DX*1), Y2
+	VMOVUPS      (AX)(DX*1), Y3
+	VMOVUPS      64(AX)(DX*2), Y4
+	VMOVUPS      (AX)(DX*2), Y5
+	VMOVUPS      64(AX)(BX*1), Y6
+	VMOVUPS      (AX)(BX*1), Y7
+	VADDPS       Y4, Y0, Y8
+	VADDPS       Y5, Y1, Y9
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y4
+	VADDPS       Y7, Y3, Y5
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y7, Y3, Y3
+	VADDPS       Y4, Y8, Y6
+	VADDPS       Y5, Y9, Y7
+	VSUBPS       Y4, Y8, Y4
+	VSUBPS       Y5, Y9, Y5
+	VADDPS       Y3, Y0, Y8
+	VSUBPS       Y2, Y1, Y9
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS 4(SI), Y3
+	VMULPS       Y2, Y8, Y10
+	VMULPS       Y3, Y8, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y3, Y4, Y4
+	VFNMADD231PS Y5, Y3, Y9
+	VFMADD231PS  Y5, Y2, Y4
+	VBROADCASTSS 16(SI), Y2
+	VBROADCASTSS 20(SI), Y3
+	VMULPS       Y2, Y0, Y5
+	VMULPS       Y3, Y0, Y0
+	VFNMADD231PS Y1, Y3, Y5
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, (AX)
+	VMOVUPS      Y10, 64(AX)(DX*1)
+	VMOVUPS      Y8, (AX)(DX*1)
+	VMOVUPS      Y9, 64(AX)(DX*2)
+	VMOVUPS      Y4, (AX)(DX*2)
+	VMOVUPS      Y5, 64(AX)(BX*1)
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      96(AX), Y0
+	VMOVUPS      32(AX), Y1
+	VMOVUPS      96(AX)(DX*1), Y2
+	VMOVUPS      32(AX)(DX*1), Y3
+	VMOVUPS      96(AX)(DX*2), Y4
+	VMOVUPS      32(AX)(DX*2), Y5
+	VMOVUPS      96(AX)(BX*1), Y6
+	VMOVUPS      32(AX)(BX*1), Y7
+	VADDPS       Y4, Y0, Y8
+	VADDPS       Y5, Y1, Y9
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y5, Y1, Y1
+	VADDPS       Y6, Y2, Y4
+	VADDPS       Y7, Y3, Y5
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y7, Y3, Y3
+	VADDPS       Y4, Y8, Y6
+	VADDPS       Y5, Y9, Y7
+	VSUBPS       Y4, Y8, Y4
+	VSUBPS       Y5, Y9, Y5
+	VADDPS       Y3, Y0, Y8
+	VSUBPS       Y2, Y1, Y9
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS 4(SI), Y3
+	VMULPS       Y2, Y8, Y10
+	VMULPS       Y3, Y8, Y8
+	VFNMADD231PS Y9, Y3, Y10
+	VFMADD231PS  Y9, Y2, Y8
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
+	VMULPS       Y2, Y4, Y9
+	VMULPS       Y3, Y4, Y4
+	VFNMADD231PS Y5, Y3, Y9
+	VFMADD231PS  Y5, Y2, Y4
+	VBROADCASTSS 16(SI), Y2
+	VBROADCASTSS 20(SI), Y3
+	VMULPS       Y2, Y0, Y5
+	VMULPS       Y3, Y0, Y0
+	VFNMADD231PS Y1, Y3, Y5
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y6, 96(AX)
+	VMOVUPS      Y7, 32(AX)
+	VMOVUPS      Y10, 96(AX)(DX*1)
+	VMOVUPS      Y8, 32(AX)(DX*1)
+	VMOVUPS      Y9, 96(AX)(DX*2)
+	VMOVUPS      Y4, 32(AX)(DX*2)
+	VMOVUPS      Y5, 96(AX)(BX*1)
+	VMOVUPS      Y0, 32(AX)(BX*1)
+
+next84:
+	ADDQ $0x00000080, AX
+	ADDQ $0x18, SI
+	DECQ DI
+	JNZ  more85
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group83
+	VZEROUPPER
+	RET
+
+// func merge4AVX2(strip []float32, twiddles []float32, span int)
+// Requires: AVX, FMA3
+TEXT ·merge4AVX2(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000003, DX, BX
+
+group86:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS (AX), Y0
+	VMOVUPS 64(AX), Y1
+	VMOVUPS (AX)(DX*1), Y2
+	VMOVUPS 64(AX)(DX*1), Y3
+	VMOVUPS (AX)(DX*2), Y4
+	VMOVUPS 64(AX)(DX*2), Y5
+	VMOVUPS (AX)(BX*1), Y6
+	VMOVUPS 64(AX)(BX*1), Y7
+	VADDPS  Y4, Y0, Y8
+	VADDPS  Y5, Y1, Y9
+	VSUBPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y4
+	VADDPS  Y7, Y3, Y5
+	VSUBPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y4, Y8, Y6
+	VADDPS  Y5, Y9, Y7
+	VSUBPS  Y4, Y8, Y4
+	VSUBPS  Y5, Y9, Y5
+	VADDPS  Y3, Y0, Y8
+	VSUBPS  Y2, Y1, Y9
+	VSUBPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 64(AX)
+	VMOVUPS Y8, (AX)(DX*1)
+	VMOVUPS Y9, 64(AX)(DX*1)
+	VMOVUPS Y4, (AX)(DX*2)
+	VMOVUPS Y5, 64(AX)(DX*2)
+	VMOVUPS Y0, (AX)(BX*1)
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS 96(AX), Y1
+	VMOVUPS 32(AX)(DX*1), Y2
+	VMOVUPS 96(AX)(DX*1), Y3
+	VMOVUPS 32(AX)(DX*2), Y4
+	VMOVUPS 96(AX)(DX*2), Y5
+	VMOVUPS 32(AX)(BX*1), Y6
+	VMOVUPS 96(AX)(BX*1), Y7
+	VADDPS  Y4, Y0, Y8
+	VADDPS  Y5, Y1, Y9
+	VSUBPS  Y4, Y0, Y0
+	VSUBPS  Y5, Y1, Y1
+	VADDPS  Y6, Y2, Y4
+	VADDPS  Y7, Y3, Y5
+	VSUBPS  Y6, Y2, Y2
+	VSUBPS  Y7, Y3, Y3
+	VADDPS  Y4, Y8, Y6
+	VADDPS  Y5, Y9, Y7
+	VSUBPS  Y4, Y8, Y4
+	VSUBPS  Y5, Y9, Y5
+	VADDPS  Y3, Y0, Y8
+	VSUBPS  Y2, Y1, Y9
+	VSUBPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y6, 32(AX)
+	VMOVUPS Y7, 96(AX)
+	VMOVUPS Y8, 32(AX)(DX*1)
+	VMOVUPS Y9, 96(AX)(DX*1)
+	VMOVUPS Y4, 32(AX)(DX*2)
+	VMOVUPS Y5, 96(AX)(DX*2)
+	VMOVUPS Y0, 32(AX)(BX*1)
+	VMOVUPS Y1, 96(AX)(BX*1)
+	JMP     next87
+
+more88:
+	VMOVUPS      (AX), Y0
+	VMOVUPS      64(AX), Y1
+	VMOVUPS      (AX)(DX*1), Y2
+	VMOVUPS      64(AX)(DX*1), Y3
+	VMOVUPS      (AX)(DX*2), Y4
+	VMOVUPS      64(AX)(DX*2), Y5
+	VMOVUPS      (AX)(BX*1), Y6
+	VMOVUPS      64(AX)(BX*1), Y7
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS 4(SI), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y9, Y2, Y2
+	VFNMADD231PS Y3, Y9, Y10
+	VFMADD231PS  Y3, Y8, Y2
+	VBROADCASTSS 8(SI), Y3
+	VBROADCASTSS 12(SI), Y8
+	VMULPS       Y3, Y4, Y9
+	VMULPS       Y8, Y4, Y4
+	VFNMADD231PS Y5, Y8, Y9
+	VFMADD231PS  Y5, Y3, Y4
+	VBROADCASTSS 16(SI), Y3
+	VBROADCASTSS 20(SI), Y5
+	VMULPS       Y3, Y6, Y8
+	VMULPS       Y5, Y6, Y6
+	VFNMADD231PS Y7, Y5, Y8
+	VFMADD231PS  Y7, Y3, Y6
+	VADDPS       Y9, Y0, Y3
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y9, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VADDPS       Y8, Y10, Y4
+	VADDPS       Y6, Y2, Y7
+	VSUBPS       Y8, Y10, Y8
+	VSUBPS       Y6, Y2, Y2
+	VADDPS       Y4, Y3, Y6
+	VADDPS       Y7, Y5, Y9
+	VSUBPS       Y4, Y3, Y3
+	VSUBPS       Y7, Y5, Y4
+	VADDPS       Y2, Y0, Y5
+	VSUBPS       Y8, Y1, Y7
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y9, 64(AX)
+	VMOVUPS      Y5, (AX)(DX*1)
+	VMOVUPS      Y7, 64(AX)(DX*1)
+	VMOVUPS      Y3, (AX)(DX*2)
+	VMOVUPS      Y4, 64(AX)(DX*2)
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      Y1, 64(AX)(BX*1)
+	VMOVUPS      32(AX), Y0
+	VMOVUPS      96(AX), Y1
+	VMOVUPS      32(AX)(DX*1), Y2
+	VMOVUPS      96(AX)(DX*1), Y3
+	VMOVUPS      32(AX)(DX*2), Y4
+	VMOVUPS      96(AX)(DX*2), Y5
+	VMOVUPS      32(AX)(BX*1), Y6
+	VMOVUPS      96(AX)(BX*1), Y7
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS 4(SI), Y9
+	VMULPS       Y8, Y2, Y10
+	VMULPS       Y9, Y2, Y2
+	VFNMADD231PS Y3, Y9, Y10
+	VFMADD231PS  Y3, Y8, Y2
+	VBROADCASTSS 8(SI), Y3
+	VBROADCASTSS 12(SI), Y8
+	VMULPS       Y3, Y4, Y9
+	VMULPS       Y8, Y4, Y4
+	VFNMADD231PS Y5, Y8, Y9
+	VFMADD231PS  Y5, Y3, Y4
+	VBROADCASTSS 16(SI), Y3
+	VBROADCASTSS 20(SI), Y5
+	VMULPS       Y3, Y6, Y8
+	VMULPS       Y5, Y6, Y6
+	VFNMADD231PS Y7, Y5, Y8
+	VFMADD231PS  Y7, Y3, Y6
+	VADDPS       Y9, Y0, Y3
+	VADDPS       Y4, Y1, Y5
+	VSUBPS       Y9, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VADDPS       Y8, Y10, Y4
+	VADDPS       Y6, Y2, Y7
+	VSUBPS       Y8, Y10, Y8
+	VSUBPS       Y6, Y2, Y2
+	VADDPS       Y4, Y3, Y6
+	VADDPS       Y7, Y5, Y9
+	VSUBPS       Y4, Y3, Y3
+	VSUBPS       Y7, Y5, Y4
+	VADDPS       Y2, Y0, Y5
+	VSUBPS       Y8, Y1, Y7
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VMOVUPS      Y6, 32(AX)
+	VMOVUPS      Y9, 96(AX)
+	VMOVUPS      Y5, 32(AX)(DX*1)
+	VMOVUPS      Y7, 96(AX)(DX*1)
+	VMOVUPS      Y3, 32(AX)(DX*2)
+	VMOVUPS      Y4, 96(AX)(DX*2)
+	VMOVUPS      Y0, 32(AX)(BX*1)
+	VMOVUPS      Y1, 96(AX)(BX*1)
+
+next87:
+	ADDQ $0x00000080, AX
+	ADDQ $0x18, SI
+	DECQ DI
+	JNZ  more88
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group86
+	VZEROUPPER
+	RET
+
+// func filterAVX2(dst []float32, x []float32, filter []float32)
+// Requires: AVX, FMA3
+TEXT ·filterAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), CX
+	XORQ AX, AX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ filter_base+48(FP), SI
+
+loop89:
+	VMOVUPS      (BX)(AX*4), Y0
+	VMOVUPS      64(BX)(AX*4), Y1
+	VMOVUPS      (SI)(AX*4), Y2
+	VMOVUPS      64(SI)(AX*4), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y3, Y0, Y0
+	VFNMADD231PS Y1, Y3, Y4
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y4, (DX)(AX*4)
+	VMOVUPS      Y0, 64(DX)(AX*4)
+	VMOVUPS      32(BX)(AX*4), Y0
+	VMOVUPS      96(BX)(AX*4), Y1
+	VMOVUPS      32(SI)(AX*4), Y2
+	VMOVUPS      96(SI)(AX*4), Y3
+	VMULPS       Y2, Y0, Y4
+	VMULPS       Y3, Y0, Y0
+	VFNMADD231PS Y1, Y3, Y4
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y4, 32(DX)(AX*4)
+	VMOVUPS      Y0, 96(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, CX
+	JL           loop89
+	VZEROUPPER
+	RET
+
+// func gatherAVX2(dst []float32, x []float32, filter []float32)
+// Requires: AVX, FMA3
+TEXT ·gatherAVX2(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), CX
+	XORQ AX, AX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ filter_base+48(FP), SI
+
+loop90:
+	VMOVUPS      (BX)(AX*4), Y0
+	VMOVUPS      64(BX)(AX*4), Y1
+	VMOVUPS      (SI)(AX*4), Y2
+	VMOVUPS      64(SI)(AX*4), Y3
+	VMOVUPS      (DX)(AX*4), Y4
+	VMOVUPS      64(DX)(AX*4), Y5
+	VFMADD231PS  Y0, Y2, Y4
+	VFMADD231PS  Y1, Y2, Y5
+	VFMADD231PS  Y1, Y3, Y4
+	VFNMADD231PS Y0, Y3, Y5
+	VMOVUPS      Y4, (DX)(AX*4)
+	VMOVUPS      Y5, 64(DX)(AX*4)
+	VMOVUPS      32(BX)(AX*4), Y0
+	VMOVUPS      96(BX)(AX*4), Y1
+	VMOVUPS      32(SI)(AX*4), Y2
+	VMOVUPS      96(SI)(AX*4), Y3
+	VMOVUPS      32(DX)(AX*4), Y4
+	VMOVUPS      96(DX)(AX*4), Y5
+	VFMADD231PS  Y0, Y2, Y4
+	VFMADD231PS  Y1, Y2, Y5
+	VFMADD231PS  Y1, Y3, Y4
+	VFNMADD231PS Y0, Y3, Y5
+	VMOVUPS      Y4, 32(DX)(AX*4)
+	VMOVUPS      Y5, 96(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, CX
+	JL           loop90
+	VZEROUPPER
+	RET
+
 // func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tileAVX512(SB), NOSPLIT, $0-144
@@ -1908,7 +2938,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	ADDQ       CX, AX
 	MOVQ       cols+128(FP), AX
 	CMPQ       AX, $0x30
-	JLE        narrower69
+	JLE        narrower92
 	MOVQ       lda+56(FP), AX
 	SHLQ       $0x02, AX
 	MOVQ       rows+120(FP), CX
@@ -1956,9 +2986,9 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	MOVQ       depth+136(FP), R9
 	XORQ       R10, R10
 	CMPQ       R9, $0x04
-	JL         summed71
+	JL         summed94
 
-terms70:
+terms93:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -2099,13 +3129,13 @@ terms70:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms70
+	JGE          terms93
 
-summed71:
+summed94:
 	CMPQ R9, $0x01
-	JL   summed73
+	JL   summed96
 
-terms72:
+terms95:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -2144,9 +3174,9 @@ terms72:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms72
+	JGE          terms95
 
-summed73:
+summed96:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -2157,7 +3187,7 @@ summed73:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x30, DI
 	CMPQ    DI, $0x10
-	JL      ragged74
+	JL      ragged97
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -2171,7 +3201,7 @@ summed73:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x01
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2187,7 +3217,7 @@ summed73:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x02
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2203,7 +3233,7 @@ summed73:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x03
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2219,7 +3249,7 @@ summed73:
 	VADDPS  Z0, Z15, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x04
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2235,7 +3265,7 @@ summed73:
 	VADDPS  Z0, Z19, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x05
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2251,12 +3281,12 @@ summed73:
 	VADDPS  Z0, Z23, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x06
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done68
+	JMP     done91
 
-ragged74:
+ragged97:
 	VMOVD        DI, X24
 	VPBROADCASTD X24, Z24
 	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
@@ -2273,7 +3303,7 @@ ragged74:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x01
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2289,7 +3319,7 @@ ragged74:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x02
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2305,7 +3335,7 @@ ragged74:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x03
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2321,7 +3351,7 @@ ragged74:
 	VADDPS       Z0, Z15, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x04
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2337,7 +3367,7 @@ ragged74:
 	VADDPS       Z0, Z19, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x05
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2353,15 +3383,15 @@ ragged74:
 	VADDPS       Z0, Z23, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x06
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done68
+	JMP          done91
 
-narrower69:
+narrower92:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x20
-	JLE     narrower75
+	JLE     narrower98
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -2403,9 +3433,9 @@ narrower69:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed77
+	JL      summed100
 
-terms76:
+terms99:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -2518,13 +3548,13 @@ terms76:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms76
+	JGE          terms99
 
-summed77:
+summed100:
 	CMPQ R9, $0x01
-	JL   summed79
+	JL   summed102
 
-terms78:
+terms101:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -2556,9 +3586,9 @@ terms78:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms78
+	JGE          terms101
 
-summed79:
+summed102:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -2569,7 +3599,7 @@ summed79:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x10
-	JL      ragged80
+	JL      ragged103
 	VMOVUPS (DX), Z18
 	VADDPS  Z18, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -2580,7 +3610,7 @@ summed79:
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x01
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2593,7 +3623,7 @@ summed79:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x02
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2606,7 +3636,7 @@ summed79:
 	VADDPS  Z0, Z8, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x03
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2619,7 +3649,7 @@ summed79:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x04
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2632,7 +3662,7 @@ summed79:
 	VADDPS  Z0, Z14, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x05
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2645,12 +3675,12 @@ summed79:
 	VADDPS  Z0, Z17, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x06
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done68
+	JMP     done91
 
-ragged80:
+ragged103:
 	VMOVD        DI, X18
 	VPBROADCASTD X18, Z18
 	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
@@ -2664,7 +3694,7 @@ ragged80:
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x01
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2677,7 +3707,7 @@ ragged80:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x02
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2690,7 +3720,7 @@ ragged80:
 	VADDPS       Z0, Z8, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x03
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2703,7 +3733,7 @@ ragged80:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x04
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2716,7 +3746,7 @@ ragged80:
 	VADDPS       Z0, Z14, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x05
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2729,15 +3759,15 @@ ragged80:
 	VADDPS       Z0, Z17, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x06
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done68
+	JMP          done91
 
-narrower75:
+narrower98:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x10
-	JLE     narrower81
+	JLE     narrower104
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -2773,9 +3803,9 @@ narrower75:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed83
+	JL      summed106
 
-terms82:
+terms105:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -2860,13 +3890,13 @@ terms82:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms82
+	JGE          terms105
 
-summed83:
+summed106:
 	CMPQ R9, $0x01
-	JL   summed85
+	JL   summed108
 
-terms84:
+terms107:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -2891,9 +3921,9 @@ terms84:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms84
+	JGE          terms107
 
-summed85:
+summed108:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -2904,7 +3934,7 @@ summed85:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JL      ragged86
+	JL      ragged109
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -2912,7 +3942,7 @@ summed85:
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x01
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2922,7 +3952,7 @@ summed85:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x02
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2932,7 +3962,7 @@ summed85:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x03
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2942,7 +3972,7 @@ summed85:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x04
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2952,7 +3982,7 @@ summed85:
 	VADDPS  Z0, Z9, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x05
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -2962,12 +3992,12 @@ summed85:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x06
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done68
+	JMP     done91
 
-ragged86:
+ragged109:
 	VMOVD        DI, X12
 	VPBROADCASTD X12, Z12
 	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
@@ -2978,7 +4008,7 @@ ragged86:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x01
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2988,7 +4018,7 @@ ragged86:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x02
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -2998,7 +4028,7 @@ ragged86:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x03
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3008,7 +4038,7 @@ ragged86:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x04
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3018,7 +4048,7 @@ ragged86:
 	VADDPS       Z0, Z9, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x05
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3028,15 +4058,15 @@ ragged86:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x06
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done68
+	JMP          done91
 
-narrower81:
+narrower104:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x00
-	JLE     narrower87
+	JLE     narrower110
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -3066,9 +4096,9 @@ narrower81:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed89
+	JL      summed112
 
-terms88:
+terms111:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -3125,13 +4155,13 @@ terms88:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms88
+	JGE          terms111
 
-summed89:
+summed112:
 	CMPQ R9, $0x01
-	JL   summed91
+	JL   summed114
 
-terms90:
+terms113:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -3149,9 +4179,9 @@ terms90:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms90
+	JGE          terms113
 
-summed91:
+summed114:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -3162,52 +4192,52 @@ summed91:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x00, DI
 	CMPQ    DI, $0x10
-	JL      ragged92
+	JL      ragged115
 	VMOVUPS (DX), Z6
 	VADDPS  Z6, Z0, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x01
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x02
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x03
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x04
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z4, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x05
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x06
-	JLE     done68
+	JLE     done91
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done68
+	JMP     done91
 
-ragged92:
+ragged115:
 	VMOVD        DI, X6
 	VPBROADCASTD X6, Z6
 	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
@@ -3215,48 +4245,48 @@ ragged92:
 	VADDPS       Z6, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x01
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x02
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x03
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x04
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x05
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x06
-	JLE          done68
+	JLE          done91
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done68
+	JMP          done91
 
-narrower87:
-done68:
+narrower110:
+done91:
 	VZEROUPPER
 	RET
 
@@ -3269,20 +4299,20 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop93:
+loop116:
 	CMPQ    CX, $0x10
-	JL      tail94
+	JL      tail117
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop93
+	JMP     loop116
 
-tail94:
+tail117:
 	TESTQ        CX, CX
-	JZ           done95
+	JZ           done118
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -3291,7 +4321,7 @@ tail94:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done95:
+done118:
 	VZEROUPPER
 	RET
 
@@ -3304,20 +4334,20 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop96:
+loop119:
 	CMPQ    CX, $0x10
-	JL      tail97
+	JL      tail120
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop96
+	JMP     loop119
 
-tail97:
+tail120:
 	TESTQ        CX, CX
-	JZ           done98
+	JZ           done121
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -3326,7 +4356,7 @@ tail97:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done98:
+done121:
 	VZEROUPPER
 	RET
 
@@ -3340,9 +4370,9 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop99:
+loop122:
 	CMPQ        CX, $0x10
-	JL          tail100
+	JL          tail123
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -3351,11 +4381,11 @@ loop99:
 	VMOVUPS     Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop99
+	JMP         loop122
 
-tail100:
+tail123:
 	TESTQ        CX, CX
-	JZ           done101
+	JZ           done124
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -3366,7 +4396,7 @@ tail100:
 	VFMADD213PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done101:
+done124:
 	VZEROUPPER
 	RET
 
@@ -3380,20 +4410,20 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop102:
+loop125:
 	CMPQ    CX, $0x10
-	JL      tail103
+	JL      tail126
 	VMOVUPS (BX)(AX*4), Z2
 	VADDPS  Z0, Z2, Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop102
+	JMP     loop125
 
-tail103:
+tail126:
 	TESTQ        CX, CX
-	JZ           done104
+	JZ           done127
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -3402,7 +4432,7 @@ tail103:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done104:
+done127:
 	VZEROUPPER
 	RET
 
@@ -3416,9 +4446,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop105:
+loop128:
 	CMPQ        CX, $0x10
-	JL          tail106
+	JL          tail129
 	VMOVUPS     (BX)(AX*4), Z1
 	VMOVUPS     (SI)(AX*4), Z2
 	VMOVAPS     Z1, Z1
@@ -3426,11 +4456,11 @@ loop105:
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop105
+	JMP         loop128
 
-tail106:
+tail129:
 	TESTQ        CX, CX
-	JZ           done107
+	JZ           done130
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -3440,7 +4470,7 @@ tail106:
 	VFMADD213PS  Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done107:
+done130:
 	VZEROUPPER
 	RET
 
@@ -3452,25 +4482,25 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop108:
+loop131:
 	CMPQ    CX, $0x10
-	JL      tail109
+	JL      tail132
 	VMOVUPS (DX)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop108
+	JMP     loop131
 
-tail109:
+tail132:
 	TESTQ        CX, CX
-	JZ           done110
+	JZ           done133
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
 	VMOVUPS.Z    (DX)(AX*4), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done110:
+done133:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -3492,19 +4522,19 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop111:
+loop134:
 	CMPQ        CX, $0x10
-	JL          tail112
+	JL          tail135
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop111
+	JMP         loop134
 
-tail112:
+tail135:
 	TESTQ        CX, CX
-	JZ           done113
+	JZ           done136
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -3512,7 +4542,7 @@ tail112:
 	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD231PS  Z1, Z2, Z0
 
-done113:
+done136:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -3533,18 +4563,18 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop114:
+loop137:
 	CMPQ    CX, $0x10
-	JL      tail115
+	JL      tail138
 	VMOVUPS (DX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop114
+	JMP     loop137
 
-tail115:
+tail138:
 	TESTQ        CX, CX
-	JZ           done116
+	JZ           done139
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -3552,7 +4582,7 @@ tail115:
 	VBLENDMPS    Z1, Z0, K1, Z2
 	VMAXPS       Z2, Z0, Z0
 
-done116:
+done139:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VMAXPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -3567,9 +4597,9 @@ done116:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop117:
+loop140:
 	CMPQ         CX, $0x10
-	JL           tail118
+	JL           tail141
 	VMOVUPS      (DX)(AX*4), Z4
 	VSUBPS       Z0, Z4, Z4
 	VMULPS       Z1, Z4, Z4
@@ -3609,11 +4639,11 @@ loop117:
 	VADDPS       Z4, Z2, Z2
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop117
+	JMP          loop140
 
-tail118:
+tail141:
 	TESTQ        CX, CX
-	JZ           done119
+	JZ           done142
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -3656,7 +4686,7 @@ tail118:
 	VBLENDMPS    Z0, Z1, K1, Z3
 	VADDPS       Z3, Z2, Z2
 
-done119:
+done142:
 	VBROADCASTSS word3f800000<>+0(SB), Z0
 	VSHUFF32X4   $0x4e, Z2, Z2, Z1
 	VADDPS       Z1, Z2, Z2
@@ -3672,19 +4702,19 @@ done119:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop120:
+loop143:
 	CMPQ    CX, $0x10
-	JL      tail121
+	JL      tail144
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop120
+	JMP     loop143
 
-tail121:
+tail144:
 	TESTQ        CX, CX
-	JZ           done122
+	JZ           done145
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -3692,7 +4722,7 @@ tail121:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done122:
+done145:
 	VZEROUPPER
 	RET
 
@@ -3709,9 +4739,9 @@ TEXT ·dropoutAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop123:
+loop146:
 	CMPQ         CX, $0x10
-	JL           tail124
+	JL           tail147
 	VMOVUPS      (BX)(AX*4), Z4
 	VPSRLD       $0x10, Z2, Z5
 	VXORPS       Z5, Z2, Z5
@@ -3732,11 +4762,11 @@ loop123:
 	VMOVUPS      Z4, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop123
+	JMP          loop146
 
-tail124:
+tail147:
 	TESTQ        CX, CX
-	JZ           done125
+	JZ           done148
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -3759,7 +4789,7 @@ tail124:
 	VANDNPS      Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done125:
+done148:
 	VZEROUPPER
 	RET
 
@@ -3774,20 +4804,20 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop126:
+loop149:
 	CMPQ    CX, $0x10
-	JL      tail127
+	JL      tail150
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop126
+	JMP     loop149
 
-tail127:
+tail150:
 	TESTQ        CX, CX
-	JZ           done128
+	JZ           done151
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -3796,7 +4826,7 @@ tail127:
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done128:
+done151:
 	VZEROUPPER
 	RET
 
@@ -3809,9 +4839,9 @@ TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop129:
+loop152:
 	CMPQ    CX, $0x10
-	JL      tail130
+	JL      tail153
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VXORPS  Z2, Z2, Z2
@@ -3821,11 +4851,11 @@ loop129:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop129
+	JMP     loop152
 
-tail130:
+tail153:
 	TESTQ        CX, CX
-	JZ           done131
+	JZ           done154
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -3837,7 +4867,7 @@ tail130:
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done131:
+done154:
 	VZEROUPPER
 	RET
 
@@ -3849,9 +4879,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop132:
+loop155:
 	CMPQ         CX, $0x10
-	JL           tail133
+	JL           tail156
 	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS word80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -3913,11 +4943,11 @@ loop132:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop132
+	JMP          loop155
 
-tail133:
+tail156:
 	TESTQ        CX, CX
-	JZ           done134
+	JZ           done157
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -3981,7 +5011,7 @@ tail133:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done134:
+done157:
 	VZEROUPPER
 	RET
 
@@ -3994,9 +5024,9 @@ TEXT ·geluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop135:
+loop158:
 	CMPQ         CX, $0x10
-	JL           tail136
+	JL           tail159
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
@@ -4066,11 +5096,11 @@ loop135:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop135
+	JMP          loop158
 
-tail136:
+tail159:
 	TESTQ        CX, CX
-	JZ           done137
+	JZ           done160
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4142,7 +5172,7 @@ tail136:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done137:
+done160:
 	VZEROUPPER
 	RET
 
@@ -4154,9 +5184,9 @@ TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop138:
+loop161:
 	CMPQ         CX, $0x10
-	JL           tail139
+	JL           tail162
 	VMOVUPS      (BX)(AX*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS wordbd922279<>+0(SB), Z2
@@ -4204,11 +5234,11 @@ loop138:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop138
+	JMP          loop161
 
-tail139:
+tail162:
 	TESTQ        CX, CX
-	JZ           done140
+	JZ           done163
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4258,7 +5288,7 @@ tail139:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done140:
+done163:
 	VZEROUPPER
 	RET
 
@@ -4271,9 +5301,9 @@ TEXT ·geluTanhSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop141:
+loop164:
 	CMPQ         CX, $0x10
-	JL           tail142
+	JL           tail165
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMULPS       Z0, Z0, Z2
@@ -4332,11 +5362,11 @@ loop141:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop141
+	JMP          loop164
 
-tail142:
+tail165:
 	TESTQ        CX, CX
-	JZ           done143
+	JZ           done166
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4397,7 +5427,7 @@ tail142:
 	VMULPS       Z1, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done143:
+done166:
 	VZEROUPPER
 	RET
 
@@ -4425,9 +5455,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop144:
+loop167:
 	CMPQ        CX, $0x10
-	JL          tail145
+	JL          tail168
 	VMOVUPS     (BX)(AX*4), Z8
 	VMOVUPS     (SI)(AX*4), Z9
 	VMULPS      Z0, Z9, Z9
@@ -4451,11 +5481,11 @@ loop144:
 	VMOVUPS     Z8, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop144
+	JMP         loop167
 
-tail145:
+tail168:
 	TESTQ        CX, CX
-	JZ           done146
+	JZ           done169
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Z8
 	VPCMPGTD     ramp00000001<>+0(SB), Z8, K1
@@ -4481,8 +5511,645 @@ tail145:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done146:
+done169:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func shrinkAVX512(x []float32, threshold float32, pull float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·shrinkAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSS threshold+24(FP), Z0
+	VBROADCASTSS pull+28(FP), Z1
+	VBROADCASTSS word80000000<>+0(SB), Z2
+	XORQ         AX, AX
+	MOVQ         x_len+8(FP), CX
+	MOVQ         x_base+0(FP), DX
+	MOVQ         x_base+0(FP), BX
+
+loop170:
+	CMPQ    CX, $0x10
+	JL      tail171
+	VMOVUPS (BX)(AX*4), Z3
+	VANDNPS Z3, Z2, Z4
+	VSUBPS  Z4, Z0, Z4
+	VPSRAD  $0x1f, Z4, Z4
+	VANDPS  Z3, Z2, Z5
+	VORPS   Z5, Z1, Z5
+	VSUBPS  Z5, Z3, Z3
+	VANDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (DX)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop170
+
+tail171:
+	TESTQ        CX, CX
+	JZ           done172
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Z3
+	VPCMPGTD     ramp00000001<>+0(SB), Z3, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z3
+	VANDNPS      Z3, Z2, Z4
+	VSUBPS       Z4, Z0, Z0
+	VPSRAD       $0x1f, Z0, Z0
+	VANDPS       Z3, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VSUBPS       Z1, Z3, Z1
+	VANDPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done172:
+	VZEROUPPER
+	RET
+
+// func split2AVX512(strip []float32, twiddles []float32, span int)
+// Requires: AVX, AVX512F
+TEXT ·split2AVX512(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000001, DX, BX
+
+group173:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS 64(AX), Z0
+	VMOVUPS (AX), Z1
+	VMOVUPS 64(AX)(DX*1), Z2
+	VMOVUPS (AX)(DX*1), Z3
+	VADDPS  Z2, Z0, Z4
+	VADDPS  Z3, Z1, Z5
+	VSUBPS  Z2, Z0, Z0
+	VSUBPS  Z3, Z1, Z1
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, (AX)
+	VMOVUPS Z0, 64(AX)(DX*1)
+	VMOVUPS Z1, (AX)(DX*1)
+	JMP     next174
+
+more175:
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      (AX), Z1
+	VMOVUPS      64(AX)(DX*1), Z2
+	VMOVUPS      (AX)(DX*1), Z3
+	VADDPS       Z2, Z0, Z4
+	VADDPS       Z3, Z1, Z5
+	VSUBPS       Z2, Z0, Z0
+	VSUBPS       Z3, Z1, Z1
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS 4(SI), Z3
+	VMULPS       Z2, Z0, Z6
+	VMULPS       Z3, Z0, Z0
+	VFNMADD231PS Z1, Z3, Z6
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z4, 64(AX)
+	VMOVUPS      Z5, (AX)
+	VMOVUPS      Z6, 64(AX)(DX*1)
+	VMOVUPS      Z0, (AX)(DX*1)
+
+next174:
+	ADDQ $0x00000080, AX
+	ADDQ $0x08, SI
+	DECQ DI
+	JNZ  more175
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group173
+	VZEROUPPER
+	RET
+
+// func merge2AVX512(strip []float32, twiddles []float32, span int)
+// Requires: AVX, AVX512F
+TEXT ·merge2AVX512(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000001, DX, BX
+
+group176:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS (AX)(DX*1), Z2
+	VMOVUPS 64(AX)(DX*1), Z3
+	VADDPS  Z2, Z0, Z4
+	VADDPS  Z3, Z1, Z5
+	VSUBPS  Z2, Z0, Z0
+	VSUBPS  Z3, Z1, Z1
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z0, (AX)(DX*1)
+	VMOVUPS Z1, 64(AX)(DX*1)
+	JMP     next177
+
+more178:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      (AX)(DX*1), Z2
+	VMOVUPS      64(AX)(DX*1), Z3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VMULPS       Z4, Z2, Z6
+	VMULPS       Z5, Z2, Z2
+	VFNMADD231PS Z3, Z5, Z6
+	VFMADD231PS  Z3, Z4, Z2
+	VADDPS       Z6, Z0, Z3
+	VADDPS       Z2, Z1, Z4
+	VSUBPS       Z6, Z0, Z0
+	VSUBPS       Z2, Z1, Z1
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      Z4, 64(AX)
+	VMOVUPS      Z0, (AX)(DX*1)
+	VMOVUPS      Z1, 64(AX)(DX*1)
+
+next177:
+	ADDQ $0x00000080, AX
+	ADDQ $0x08, SI
+	DECQ DI
+	JNZ  more178
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group176
+	VZEROUPPER
+	RET
+
+// func split3AVX512(strip []float32, twiddles []float32, span int)
+// Requires: AVX, AVX512F
+TEXT ·split3AVX512(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000002, DX, BX
+
+group179:
+	MOVQ         twiddles_base+24(FP), SI
+	MOVQ         span+48(FP), DI
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      (AX), Z1
+	VMOVUPS      64(AX)(DX*1), Z2
+	VMOVUPS      (AX)(DX*1), Z3
+	VMOVUPS      64(AX)(DX*2), Z4
+	VMOVUPS      (AX)(DX*2), Z5
+	VADDPS       Z4, Z2, Z6
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS wordbf000000<>+0(SB), Z4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Z5
+	VADDPS       Z6, Z0, Z8
+	VADDPS       Z7, Z1, Z9
+	VMOVAPS      Z6, Z6
+	VFMADD213PS  Z0, Z4, Z6
+	VMOVAPS      Z7, Z0
+	VFMADD213PS  Z1, Z4, Z0
+	VMULPS       Z5, Z2, Z1
+	VMULPS       Z5, Z3, Z2
+	VADDPS       Z2, Z6, Z3
+	VSUBPS       Z1, Z0, Z4
+	VSUBPS       Z2, Z6, Z2
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z8, 64(AX)
+	VMOVUPS      Z9, (AX)
+	VMOVUPS      Z3, 64(AX)(DX*1)
+	VMOVUPS      Z4, (AX)(DX*1)
+	VMOVUPS      Z2, 64(AX)(DX*2)
+	VMOVUPS      Z0, (AX)(DX*2)
+	JMP          next180
+
+more181:
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      (AX), Z1
+	VMOVUPS      64(AX)(DX*1), Z2
+	VMOVUPS      (AX)(DX*1), Z3
+	VMOVUPS      64(AX)(DX*2), Z4
+	VMOVUPS      (AX)(DX*2), Z5
+	VADDPS       Z4, Z2, Z6
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS wordbf000000<>+0(SB), Z4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Z5
+	VADDPS       Z6, Z0, Z8
+	VADDPS       Z7, Z1, Z9
+	VMOVAPS      Z6, Z6
+	VFMADD213PS  Z0, Z4, Z6
+	VMOVAPS      Z7, Z0
+	VFMADD213PS  Z1, Z4, Z0
+	VMULPS       Z5, Z2, Z1
+	VMULPS       Z5, Z3, Z2
+	VADDPS       Z2, Z6, Z3
+	VSUBPS       Z1, Z0, Z4
+	VSUBPS       Z2, Z6, Z2
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS (SI), Z1
+	VBROADCASTSS 4(SI), Z5
+	VMULPS       Z1, Z3, Z6
+	VMULPS       Z5, Z3, Z3
+	VFNMADD231PS Z4, Z5, Z6
+	VFMADD231PS  Z4, Z1, Z3
+	VBROADCASTSS 8(SI), Z1
+	VBROADCASTSS 12(SI), Z4
+	VMULPS       Z1, Z2, Z5
+	VMULPS       Z4, Z2, Z2
+	VFNMADD231PS Z0, Z4, Z5
+	VFMADD231PS  Z0, Z1, Z2
+	VMOVUPS      Z8, 64(AX)
+	VMOVUPS      Z9, (AX)
+	VMOVUPS      Z6, 64(AX)(DX*1)
+	VMOVUPS      Z3, (AX)(DX*1)
+	VMOVUPS      Z5, 64(AX)(DX*2)
+	VMOVUPS      Z2, (AX)(DX*2)
+
+next180:
+	ADDQ $0x00000080, AX
+	ADDQ $0x10, SI
+	DECQ DI
+	JNZ  more181
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group179
+	VZEROUPPER
+	RET
+
+// func merge3AVX512(strip []float32, twiddles []float32, span int)
+// Requires: AVX, AVX512F
+TEXT ·merge3AVX512(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000002, DX, BX
+
+group182:
+	MOVQ         twiddles_base+24(FP), SI
+	MOVQ         span+48(FP), DI
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      (AX)(DX*1), Z2
+	VMOVUPS      64(AX)(DX*1), Z3
+	VMOVUPS      (AX)(DX*2), Z4
+	VMOVUPS      64(AX)(DX*2), Z5
+	VADDPS       Z4, Z2, Z6
+	VADDPS       Z5, Z3, Z7
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSS wordbf000000<>+0(SB), Z4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Z5
+	VADDPS       Z6, Z0, Z8
+	VADDPS       Z7, Z1, Z9
+	VMOVAPS      Z6, Z6
+	VFMADD213PS  Z0, Z4, Z6
+	VMOVAPS      Z7, Z0
+	VFMADD213PS  Z1, Z4, Z0
+	VMULPS       Z5, Z2, Z1
+	VMULPS       Z5, Z3, Z2
+	VADDPS       Z2, Z6, Z3
+	VSUBPS       Z1, Z0, Z4
+	VSUBPS       Z2, Z6, Z2
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z3, (AX)(DX*1)
+	VMOVUPS      Z4, 64(AX)(DX*1)
+	VMOVUPS      Z2, (AX)(DX*2)
+	VMOVUPS      Z0, 64(AX)(DX*2)
+	JMP          next183
+
+more184:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      (AX)(DX*1), Z2
+	VMOVUPS      64(AX)(DX*1), Z3
+	VMOVUPS      (AX)(DX*2), Z4
+	VMOVUPS      64(AX)(DX*2), Z5
+	VBROADCASTSS (SI), Z6
+	VBROADCASTSS 4(SI), Z7
+	VMULPS       Z6, Z2, Z8
+	VMULPS       Z7, Z2, Z2
+	VFNMADD231PS Z3, Z7, Z8
+	VFMADD231PS  Z3, Z6, Z2
+	VBROADCASTSS 8(SI), Z3
+	VBROADCASTSS 12(SI), Z6
+	VMULPS       Z3, Z4, Z7
+	VMULPS       Z6, Z4, Z4
+	VFNMADD231PS Z5, Z6, Z7
+	VFMADD231PS  Z5, Z3, Z4
+	VADDPS       Z7, Z8, Z3
+	VADDPS       Z4, Z2, Z5
+	VSUBPS       Z7, Z8, Z6
+	VSUBPS       Z4, Z2, Z2
+	VBROADCASTSS wordbf000000<>+0(SB), Z4
+	VBROADCASTSS word3f5db3d7<>+0(SB), Z7
+	VADDPS       Z3, Z0, Z8
+	VADDPS       Z5, Z1, Z9
+	VMOVAPS      Z3, Z3
+	VFMADD213PS  Z0, Z4, Z3
+	VMOVAPS      Z5, Z0
+	VFMADD213PS  Z1, Z4, Z0
+	VMULPS       Z7, Z6, Z1
+	VMULPS       Z7, Z2, Z2
+	VADDPS       Z2, Z3, Z4
+	VSUBPS       Z1, Z0, Z5
+	VSUBPS       Z2, Z3, Z2
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z4, (AX)(DX*1)
+	VMOVUPS      Z5, 64(AX)(DX*1)
+	VMOVUPS      Z2, (AX)(DX*2)
+	VMOVUPS      Z0, 64(AX)(DX*2)
+
+next183:
+	ADDQ $0x00000080, AX
+	ADDQ $0x10, SI
+	DECQ DI
+	JNZ  more184
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group182
+	VZEROUPPER
+	RET
+
+// func split4AVX512(strip []float32, twiddles []float32, span int)
+// Requires: AVX, AVX512F
+TEXT ·split4AVX512(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000003, DX, BX
+
+group185:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS 64(AX), Z0
+	VMOVUPS (AX), Z1
+	VMOVUPS 64(AX)(DX*1), Z2
+	VMOVUPS (AX)(DX*1), Z3
+	VMOVUPS 64(AX)(DX*2), Z4
+	VMOVUPS (AX)(DX*2), Z5
+	VMOVUPS 64(AX)(BX*1), Z6
+	VMOVUPS (AX)(BX*1), Z7
+	VADDPS  Z4, Z0, Z8
+	VADDPS  Z5, Z1, Z9
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z4
+	VADDPS  Z7, Z3, Z5
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
+	VADDPS  Z4, Z8, Z6
+	VADDPS  Z5, Z9, Z7
+	VSUBPS  Z4, Z8, Z4
+	VSUBPS  Z5, Z9, Z5
+	VADDPS  Z3, Z0, Z8
+	VSUBPS  Z2, Z1, Z9
+	VSUBPS  Z3, Z0, Z0
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z6, 64(AX)
+	VMOVUPS Z7, (AX)
+	VMOVUPS Z8, 64(AX)(DX*1)
+	VMOVUPS Z9, (AX)(DX*1)
+	VMOVUPS Z4, 64(AX)(DX*2)
+	VMOVUPS Z5, (AX)(DX*2)
+	VMOVUPS Z0, 64(AX)(BX*1)
+	VMOVUPS Z1, (AX)(BX*1)
+	JMP     next186
+
+more187:
+	VMOVUPS      64(AX), Z0
+	VMOVUPS      (AX), Z1
+	VMOVUPS      64(AX)(DX*1), Z2
+	VMOVUPS      (AX)(DX*1), Z3
+	VMOVUPS      64(AX)(DX*2), Z4
+	VMOVUPS      (AX)(DX*2), Z5
+	VMOVUPS      64(AX)(BX*1), Z6
+	VMOVUPS      (AX)(BX*1), Z7
+	VADDPS       Z4, Z0, Z8
+	VADDPS       Z5, Z1, Z9
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z5, Z1, Z1
+	VADDPS       Z6, Z2, Z4
+	VADDPS       Z7, Z3, Z5
+	VSUBPS       Z6, Z2, Z2
+	VSUBPS       Z7, Z3, Z3
+	VADDPS       Z4, Z8, Z6
+	VADDPS       Z5, Z9, Z7
+	VSUBPS       Z4, Z8, Z4
+	VSUBPS       Z5, Z9, Z5
+	VADDPS       Z3, Z0, Z8
+	VSUBPS       Z2, Z1, Z9
+	VSUBPS       Z3, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS (SI), Z2
+	VBROADCASTSS 4(SI), Z3
+	VMULPS       Z2, Z8, Z10
+	VMULPS       Z3, Z8, Z8
+	VFNMADD231PS Z9, Z3, Z10
+	VFMADD231PS  Z9, Z2, Z8
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
+	VMULPS       Z2, Z4, Z9
+	VMULPS       Z3, Z4, Z4
+	VFNMADD231PS Z5, Z3, Z9
+	VFMADD231PS  Z5, Z2, Z4
+	VBROADCASTSS 16(SI), Z2
+	VBROADCASTSS 20(SI), Z3
+	VMULPS       Z2, Z0, Z5
+	VMULPS       Z3, Z0, Z0
+	VFNMADD231PS Z1, Z3, Z5
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z6, 64(AX)
+	VMOVUPS      Z7, (AX)
+	VMOVUPS      Z10, 64(AX)(DX*1)
+	VMOVUPS      Z8, (AX)(DX*1)
+	VMOVUPS      Z9, 64(AX)(DX*2)
+	VMOVUPS      Z4, (AX)(DX*2)
+	VMOVUPS      Z5, 64(AX)(BX*1)
+	VMOVUPS      Z0, (AX)(BX*1)
+
+next186:
+	ADDQ $0x00000080, AX
+	ADDQ $0x18, SI
+	DECQ DI
+	JNZ  more187
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group185
+	VZEROUPPER
+	RET
+
+// func merge4AVX512(strip []float32, twiddles []float32, span int)
+// Requires: AVX, AVX512F
+TEXT ·merge4AVX512(SB), NOSPLIT, $0-56
+	MOVQ   strip_base+0(FP), AX
+	MOVQ   strip_len+8(FP), CX
+	MOVQ   span+48(FP), DX
+	LEAQ   (AX)(CX*4), CX
+	IMUL3Q $0x00000080, DX, DX
+	IMUL3Q $0x00000003, DX, BX
+
+group188:
+	MOVQ    twiddles_base+24(FP), SI
+	MOVQ    span+48(FP), DI
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS (AX)(DX*1), Z2
+	VMOVUPS 64(AX)(DX*1), Z3
+	VMOVUPS (AX)(DX*2), Z4
+	VMOVUPS 64(AX)(DX*2), Z5
+	VMOVUPS (AX)(BX*1), Z6
+	VMOVUPS 64(AX)(BX*1), Z7
+	VADDPS  Z4, Z0, Z8
+	VADDPS  Z5, Z1, Z9
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z4
+	VADDPS  Z7, Z3, Z5
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
+	VADDPS  Z4, Z8, Z6
+	VADDPS  Z5, Z9, Z7
+	VSUBPS  Z4, Z8, Z4
+	VSUBPS  Z5, Z9, Z5
+	VADDPS  Z3, Z0, Z8
+	VSUBPS  Z2, Z1, Z9
+	VSUBPS  Z3, Z0, Z0
+	VADDPS  Z2, Z1, Z1
+	VMOVUPS Z6, (AX)
+	VMOVUPS Z7, 64(AX)
+	VMOVUPS Z8, (AX)(DX*1)
+	VMOVUPS Z9, 64(AX)(DX*1)
+	VMOVUPS Z4, (AX)(DX*2)
+	VMOVUPS Z5, 64(AX)(DX*2)
+	VMOVUPS Z0, (AX)(BX*1)
+	VMOVUPS Z1, 64(AX)(BX*1)
+	JMP     next189
+
+more190:
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      (AX)(DX*1), Z2
+	VMOVUPS      64(AX)(DX*1), Z3
+	VMOVUPS      (AX)(DX*2), Z4
+	VMOVUPS      64(AX)(DX*2), Z5
+	VMOVUPS      (AX)(BX*1), Z6
+	VMOVUPS      64(AX)(BX*1), Z7
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VMULPS       Z8, Z2, Z10
+	VMULPS       Z9, Z2, Z2
+	VFNMADD231PS Z3, Z9, Z10
+	VFMADD231PS  Z3, Z8, Z2
+	VBROADCASTSS 8(SI), Z3
+	VBROADCASTSS 12(SI), Z8
+	VMULPS       Z3, Z4, Z9
+	VMULPS       Z8, Z4, Z4
+	VFNMADD231PS Z5, Z8, Z9
+	VFMADD231PS  Z5, Z3, Z4
+	VBROADCASTSS 16(SI), Z3
+	VBROADCASTSS 20(SI), Z5
+	VMULPS       Z3, Z6, Z8
+	VMULPS       Z5, Z6, Z6
+	VFNMADD231PS Z7, Z5, Z8
+	VFMADD231PS  Z7, Z3, Z6
+	VADDPS       Z9, Z0, Z3
+	VADDPS       Z4, Z1, Z5
+	VSUBPS       Z9, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VADDPS       Z8, Z10, Z4
+	VADDPS       Z6, Z2, Z7
+	VSUBPS       Z8, Z10, Z8
+	VSUBPS       Z6, Z2, Z2
+	VADDPS       Z4, Z3, Z6
+	VADDPS       Z7, Z5, Z9
+	VSUBPS       Z4, Z3, Z3
+	VSUBPS       Z7, Z5, Z4
+	VADDPS       Z2, Z0, Z5
+	VSUBPS       Z8, Z1, Z7
+	VSUBPS       Z2, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VMOVUPS      Z6, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z5, (AX)(DX*1)
+	VMOVUPS      Z7, 64(AX)(DX*1)
+	VMOVUPS      Z3, (AX)(DX*2)
+	VMOVUPS      Z4, 64(AX)(DX*2)
+	VMOVUPS      Z0, (AX)(BX*1)
+	VMOVUPS      Z1, 64(AX)(BX*1)
+
+next189:
+	ADDQ $0x00000080, AX
+	ADDQ $0x18, SI
+	DECQ DI
+	JNZ  more190
+	ADDQ BX, AX
+	CMPQ AX, CX
+	JB   group188
+	VZEROUPPER
+	RET
+
+// func filterAVX512(dst []float32, x []float32, filter []float32)
+// Requires: AVX, AVX512F
+TEXT ·filterAVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), CX
+	XORQ AX, AX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ filter_base+48(FP), SI
+
+loop191:
+	VMOVUPS      (BX)(AX*4), Z0
+	VMOVUPS      64(BX)(AX*4), Z1
+	VMOVUPS      (SI)(AX*4), Z2
+	VMOVUPS      64(SI)(AX*4), Z3
+	VMULPS       Z2, Z0, Z4
+	VMULPS       Z3, Z0, Z0
+	VFNMADD231PS Z1, Z3, Z4
+	VFMADD231PS  Z1, Z2, Z0
+	VMOVUPS      Z4, (DX)(AX*4)
+	VMOVUPS      Z0, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, CX
+	JL           loop191
+	VZEROUPPER
+	RET
+
+// func gatherAVX512(dst []float32, x []float32, filter []float32)
+// Requires: AVX, AVX512F
+TEXT ·gatherAVX512(SB), NOSPLIT, $0-72
+	MOVQ dst_len+8(FP), CX
+	XORQ AX, AX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ filter_base+48(FP), SI
+
+loop192:
+	VMOVUPS      (BX)(AX*4), Z0
+	VMOVUPS      64(BX)(AX*4), Z1
+	VMOVUPS      (SI)(AX*4), Z2
+	VMOVUPS      64(SI)(AX*4), Z3
+	VMOVUPS      (DX)(AX*4), Z4
+	VMOVUPS      64(DX)(AX*4), Z5
+	VFMADD231PS  Z0, Z2, Z4
+	VFMADD231PS  Z1, Z2, Z5
+	VFMADD231PS  Z1, Z3, Z4
+	VFNMADD231PS Z0, Z3, Z5
+	VMOVUPS      Z4, (DX)(AX*4)
+	VMOVUPS      Z5, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, CX
+	JL           loop192
 	VZEROUPPER
 	RET
 
@@ -4505,7 +6172,7 @@ TEXT ·transpose8AVX2(SB), NOSPLIT, $0-72
 	LEAQ (R12)(DX*1), DX
 	XORQ R13, R13
 
-loop147:
+loop193:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -4532,6 +6199,6 @@ loop147:
 	ADDQ        CX, AX
 	ADDQ        $0x10, R13
 	SUBQ        $0x04, BX
-	JG          loop147
+	JG          loop193
 	VZEROUPPER
 	RET

@@ -2,6 +2,8 @@
 // The assembly is generated; portable.go has the same loops in Go, and is their specification.
 package simd
 
+import "github.com/medley/medley/kernels"
+
 //go:generate go run -C generate . -out ../routines_amd64.s -stubs ../routines_amd64.go -pkg simd
 
 // TileRows is the most rows that one call of [Set.Tile] computes.
@@ -40,7 +42,24 @@ type Set struct {
 	//	variance = beta2 variance + varianceGain gradient^2
 	//	weight   = keep weight - rate mean / (sqrt(variance) correction + epsilon)
 	Adam func(weights, gradients, mean, variance []float32, factors *[8]float32)
+
+	// Shrink sets x = 0 where |x| <= threshold, and moves the rest by pull towards zero.
+	Shrink func(x []float32, threshold, pull float32)
+	// Merge and Split are passes of a Fourier transform, by radix: 2, 3 or 4. Merge multiplies by
+	// the twiddles and then transforms. Split undoes it, but for a factor of the radix.
+	Merge, Split [5]Pass
+	Filter       func(dst, x, filter []float32) // dst = x filter, on strips
+	Gather       func(dst, x, filter []float32) // dst += x conj(filter), on strips
 }
+
+// StripRow is the floats in a row of a strip, which is a matrix of complex numbers with
+// [kernels.StripWidth] columns. A row holds the real parts and then the imaginary ones.
+const StripRow = 2 * kernels.StripWidth
+
+// Pass works down the columns of a strip, in place. In each group of radix x span rows, it
+// transforms the rows j + q span, q < radix, for each j < span. The twiddle of q > 0 is
+// exp(-2 pi i j q / (radix span)), the pair of floats numbered j (radix - 1) + q - 1.
+type Pass func(strip, twiddles []float32, span int)
 
 // Supported returns the sets that this processor can run, the fastest first.
 func Supported() []*Set { return append(native(), &portable) }

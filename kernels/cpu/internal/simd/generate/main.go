@@ -13,6 +13,8 @@ func main() {
 		set.dropout()
 		set.activations()
 		set.adam()
+		set.shrink()
+		set.fourier()
 	}
 	transpose8()
 	Generate()
