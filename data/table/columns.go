@@ -1,0 +1,246 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+const none = -1
+
+// plan gives each of a file's columns its role.
+type plan struct {
+	heading
+	label, group int // or none
+	ignored      []int
+	values       []int // in the schema's order
+}
+
+func nameKey(name string) string {
+	return strings.ToLower(norm.NFC.String(strings.Join(strings.Fields(name), " ")))
+}
+
+func sameName(a, b string) bool { return nameKey(a) == nameKey(b) }
+
+// reference is how a schema refers to a column.
+func (h heading) reference(column int) string {
+	switch {
+	case column == none:
+		return ""
+	case h.names != nil && h.names[column] != "":
+		return h.names[column]
+	}
+	return strconv.Itoa(column + 1)
+}
+
+// describe is how a message refers to a column.
+func (h heading) describe(column int) string {
+	if h.names == nil {
+		return strconv.Itoa(column + 1)
+	}
+	return fmt.Sprintf("%d (%q)", column+1, h.names[column])
+}
+
+func (h heading) list() string {
+	const most = 60
+	if h.names == nil {
+		return fmt.Sprintf("it has no header, and its columns are 1 to %d", h.width)
+	}
+	listed := strings.Join(h.names[:min(h.width, most)], ", ")
+	if h.width > most {
+		listed += fmt.Sprintf(" and %d more", h.width-most)
+	}
+	return "its columns are " + strings.Join(strings.Fields(listed), " ")
+}
+
+// named returns the columns that have a name, preferring those that spell it exactly.
+func (h heading) named(name string) []int {
+	var exact, loose []int
+	for column, have := range h.names {
+		if have == name {
+			exact = append(exact, column)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	key := nameKey(name)
+	for column, have := range h.names {
+		if nameKey(have) == key {
+			loose = append(loose, column)
+		}
+	}
+	return loose
+}
+
+// find resolves a user's name or number. An empty one gives none.
+func (h heading) find(name string) (int, error) {
+	if name == "" {
+		return none, nil
+	}
+	switch columns := h.named(name); len(columns) {
+	case 0:
+	case 1:
+		return columns[0], nil
+	default:
+		return none, fmt.Errorf("columns %d and %d are both called %q; rename one", columns[0]+1, columns[1]+1, name)
+	}
+	if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= h.width {
+		return number - 1, nil
+	}
+	return none, fmt.Errorf("there is no column %q; %s", name, h.list())
+}
+
+func (s *source) plan(h heading) (*plan, error) {
+	p := &plan{heading: h}
+	err := p.assign(s.Label, s.Group, s.Ignore)
+	if err == nil && s.Schema != nil {
+		err = p.fit(s.Schema)
+	}
+	if err == nil && p.label == none {
+		err = s.findLabel(p)
+	}
+	if err == nil && p.values == nil {
+		err = s.takeTheRest(p)
+	}
+	if err != nil {
+		return nil, s.errorf("%v", err)
+	}
+	return p, nil
+}
+
+func (p *plan) assign(label, group string, ignore []string) (err error) {
+	if p.label, err = p.find(label); err != nil {
+		return err
+	}
+	if p.group, err = p.find(group); err != nil {
+		return err
+	}
+	for _, name := range ignore {
+		column, err := p.find(name)
+		if err != nil {
+			return err
+		}
+		if column != none {
+			p.ignored = append(p.ignored, column)
+		}
+	}
+	return nil
+}
+
+func (p *plan) isFree(column int) bool {
+	return column != p.label && column != p.group && !slices.Contains(p.ignored, column)
+}
+
+// isIndex recognises the row names that pandas and R write without a column name.
+func (p *plan) isIndex(column int) bool {
+	return column == 0 && p.names != nil && (p.names[0] == "" || p.names[0] == "Unnamed: 0")
+}
+
+func (p *plan) free() (columns []int) {
+	for column := range p.width {
+		if p.isFree(column) && !p.isIndex(column) {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
+
+// findLabel takes the label from where convention puts it.
+func (s *source) findLabel(p *plan) error {
+	switch first := p.isFree(0) && (s.Schema == nil || len(p.free()) > s.Schema.Width()); {
+	case s.Format == "ucr" && first:
+		p.label = 0
+	case p.names == nil && first && (s.Labelled && p.classesFirst || s.Format == "" && p.likeUCR):
+		p.label = 0
+		if !s.Labelled {
+			s.Report.Notef("%s: column 1 is taken for the label, as in a UCR file; --format csv keeps it as a value", s.name)
+		} else if !p.likeUCR {
+			s.Report.Notef("%s: column 1 is taken for the label; --label chooses another", s.name)
+		}
+	case s.Labelled:
+		columns := p.named("label")
+		if len(columns) != 1 || !p.isFree(columns[0]) || slices.Contains(p.values, columns[0]) {
+			return fmt.Errorf("name the column of classes with --label; %s", p.list())
+		}
+		p.label = columns[0]
+	}
+	return nil
+}
+
+func (s *source) takeTheRest(p *plan) error {
+	if p.isIndex(0) && p.isFree(0) {
+		s.Report.Notef("%s: passing over column 1, which has no name and is taken for row numbers", s.name)
+	}
+	p.values = p.free()
+	if p.names == nil {
+		return nil
+	}
+	seen := map[string]int{}
+	for _, column := range p.values {
+		name := p.names[column]
+		if name == "" {
+			return fmt.Errorf("column %d has no name; give it one, or pass over it with --ignore %[1]d", column+1)
+		}
+		if earlier, twice := seen[name]; twice {
+			return fmt.Errorf("columns %d and %d are both called %q; rename one, or pass over it with --ignore %[2]d", earlier+1, column+1, name)
+		}
+		seen[name] = column
+	}
+	return nil
+}
+
+// fit finds a stored schema's columns: by name if both have names, and otherwise by position.
+func (p *plan) fit(schema *Schema) error {
+	byName := p.names != nil && schema.Columns != nil
+	if !byName && len(p.free()) == schema.Width() {
+		return nil
+	}
+	// A number means the same column only in a file that is laid out as the first was.
+	stored := func(reference string) int {
+		column, _ := p.find(reference)
+		if column == none || !p.isFree(column) || byName && len(p.named(reference)) == 0 {
+			return none
+		}
+		return column
+	}
+	if p.label == none {
+		p.label = stored(schema.Label)
+	}
+	if p.group == none {
+		p.group = stored(schema.Group)
+	}
+	if !byName {
+		for _, reference := range schema.Ignore {
+			p.ignored = append(p.ignored, stored(reference))
+		}
+		p.ignored = slices.DeleteFunc(p.ignored, func(column int) bool { return column == none })
+		return nil
+	}
+	for _, name := range schema.Columns {
+		columns := slices.DeleteFunc(p.named(name), func(column int) bool { return !p.isFree(column) || slices.Contains(p.values, column) })
+		if len(columns) != 1 {
+			return fmt.Errorf("one column of values must be called %q, and %d are; %s", name, len(columns), p.list())
+		}
+		p.values = append(p.values, columns[0])
+	}
+	return nil
+}
+
+func (p *plan) content(rows iter.Seq2[Row, error]) content {
+	schema := Schema{Channels: 1, Length: len(p.values), Series: p.names == nil, Label: p.reference(p.label), Group: p.reference(p.group)}
+	for _, column := range slices.Compact(slices.SortedFunc(slices.Values(p.ignored), cmp.Compare)) {
+		schema.Ignore = append(schema.Ignore, p.reference(column))
+	}
+	if p.names != nil {
+		for _, column := range p.values {
+			schema.Columns = append(schema.Columns, p.names[column])
+		}
+	}
+	return content{schema, p.label != none, p.group != none, rows}
+}

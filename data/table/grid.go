@@ -1,0 +1,149 @@
+package table
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data"
+)
+
+// Record is a line of a delimited file or a row of a sheet. The next record may overwrite its cells.
+type Record struct {
+	data.Position
+	Cells []string
+}
+
+// filled returns the number of cells up to the last that is not empty.
+func (r Record) filled() int {
+	count := len(r.Cells)
+	for count > 0 && strings.TrimSpace(r.Cells[count-1]) == "" {
+		count--
+	}
+	return count
+}
+
+// grid is a table whose cells are text.
+type grid struct {
+	records    iter.Seq2[Record, error]
+	semicolons bool
+	sheet      bool // its records leave out empty cells at their ends
+}
+
+// sampled says when enough has been read to work out a layout.
+func sampled(records, size int) bool { return records >= 200 || records >= 20 && size >= 1<<20 }
+
+// fatal makes a fault in a record one that ends the reading.
+func (s *source) fatal(err error) error {
+	if isFatal(err) {
+		return err
+	}
+	return errors.New(err.Error())
+}
+
+func (s *source) openWorkbook() (content, error) {
+	if s.Workbook == nil {
+		return content{}, s.errorf("workbooks cannot be read here; save the sheet as CSV")
+	}
+	return s.openGrid(grid{sheet: true, records: func(yield func(Record, error) bool) {
+		r, err := s.rewound().Open()
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		defer r.Close() //nolint:errcheck // only read
+		s.Workbook(r, s.name, s.Sheet)(yield)
+	}})
+}
+
+func (g grid) sample() (records []Record, err error) {
+	size := 0
+	for record, err := range g.records {
+		if isFatal(err) {
+			return nil, err
+		}
+		if record.filled() == 0 {
+			continue
+		}
+		records = append(records, Record{record.Position, slices.Clone(record.Cells)})
+		if size += 8 * len(record.Cells); sampled(len(records), size) {
+			break
+		}
+	}
+	return records, nil
+}
+
+func (s *source) openGrid(g grid) (content, error) {
+	sample, err := g.sample()
+	if err != nil {
+		return content{}, err
+	}
+	if len(sample) == 0 {
+		return content{}, s.errorf("it has no rows")
+	}
+	head, body := s.findHeading(sample, g.sheet)
+	if len(body) == 0 {
+		return content{}, s.errorf("it has no rows of numbers")
+	}
+	p, err := s.plan(head)
+	if err != nil {
+		return content{}, err
+	}
+	reader := gridReader{plan: p, padded: g.sheet, notation: findNotation(p.valuesOf(body), g.semicolons)}
+	return p.content(func(yield func(Row, error) bool) {
+		values := make([]float64, len(p.values))
+		for record, err := range g.records {
+			row := Row{Position: record.Position, Values: values}
+			if err == nil {
+				if record.Line < body[0].Line || record.filled() == 0 {
+					continue
+				}
+				err = reader.read(&row, record)
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+	}), nil
+}
+
+// valuesOf leaves out the cells of labels, groups and ignored columns.
+func (p *plan) valuesOf(records []Record) []Record {
+	kept := make([]Record, len(records))
+	for i, record := range records {
+		for _, column := range p.values {
+			kept[i].Cells = append(kept[i].Cells, record.cell(column))
+		}
+	}
+	return kept
+}
+
+// cell returns "" for a column that the record does not have.
+func (r Record) cell(column int) string {
+	if column < 0 || column >= len(r.Cells) {
+		return ""
+	}
+	return r.Cells[column]
+}
+
+type gridReader struct {
+	*plan
+	notation
+	padded bool
+}
+
+func (g gridReader) read(row *Row, record Record) error {
+	if count := max(record.filled(), min(len(record.Cells), g.width)); count > g.width || count < g.width && !g.padded {
+		return row.Errorf("the row has %d cells, and the table has %d columns; give each column one cell, empty or NaN if it is missing", count, g.width)
+	}
+	for i, column := range g.values {
+		value, err := g.parse(record.cell(column))
+		if err != nil {
+			return row.Errorf("column %s %v", g.describe(column), err)
+		}
+		row.Values[i] = value
+	}
+	row.Label, row.Group = record.cell(g.label), record.cell(g.group)
+	return nil
+}

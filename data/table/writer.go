@@ -1,0 +1,71 @@
+package table
+
+import (
+	"io"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Writer writes rows as CSV or TSV, a cell at a time. Each row is one write to the output.
+type Writer struct {
+	out       io.Writer
+	separator byte
+	row       []byte // with a separator after each cell
+}
+
+// NewWriter returns a writer that puts the separator, a comma or a tab, between cells.
+func NewWriter(out io.Writer, separator byte) *Writer { return &Writer{out: out, separator: separator} }
+
+// SeparatorOf returns the separator for a path that ends in .csv or .tsv, with or without .gz.
+func SeparatorOf(path string) (separator byte, ok bool) {
+	separator, ok = map[string]byte{".csv": ',', ".tsv": '\t'}[filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))]
+	return separator, ok
+}
+
+// Text adds cells of text. One that a spreadsheet would run as a formula gets an apostrophe in
+// front; a number, such as the label -1, does not.
+func (w *Writer) Text(cells ...string) {
+	for _, cell := range cells {
+		if start := strings.TrimLeft(cell, " \t\r\n"); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
+			if _, err := parsePlain(cell); err != nil {
+				cell = "'" + cell
+			}
+		}
+		if strings.ContainsAny(cell, ",;\t\"\r\n") {
+			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		}
+		w.row = append(append(w.row, cell...), w.separator)
+	}
+}
+
+// Float32 adds numbers, each with the fewest digits that read back as the same float32.
+func (w *Writer) Float32(values ...float32) {
+	for _, value := range values {
+		w.number(float64(value), 32)
+	}
+}
+
+// Float64 adds numbers, each with the fewest digits that read back as the same float64.
+func (w *Writer) Float64(values ...float64) {
+	for _, value := range values {
+		w.number(value, 64)
+	}
+}
+
+func (w *Writer) number(value float64, bits int) {
+	format := byte('f')
+	if size := math.Abs(value); size != 0 && size < 1e-5 || size >= 1e15 {
+		format = 'e'
+	}
+	w.row = append(strconv.AppendFloat(w.row, value, format, -1, bits), w.separator)
+}
+
+// EndRow writes the cells that have been added.
+func (w *Writer) EndRow() error {
+	row := append(w.row[:max(len(w.row)-1, 0)], '\n') //nolint:gocritic // in place of the last separator
+	w.row = row[:0]
+	_, err := w.out.Write(row)
+	return err
+}
