@@ -1,0 +1,94 @@
+// Package plot draws medley's pictures as PNG, SVG or PDF, by the file's extension.
+package plot
+
+import (
+	"fmt"
+	"image/color"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+
+	"github.com/medley/medley/data/output"
+)
+
+const dotsPerInch = 144
+
+// Colours that stay apart for colour-blind readers and in grey.
+var (
+	blue   = color.RGBA{0, 90, 160, 255}
+	orange = color.RGBA{213, 94, 0, 255}
+	grey   = color.Gray{175}
+)
+
+func formatOf(path string) string {
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
+}
+
+// Check refuses a path that cannot be drawn to, so that it is found before the work and not after.
+// The empty path, which asks for no picture, passes.
+func Check(path string) error {
+	if path != "" && !slices.Contains([]string{"png", "svg", "pdf"}, formatOf(path)) {
+		return fmt.Errorf("cannot draw %s: its name must end in .png, .svg or .pdf", path)
+	}
+	return nil
+}
+
+func newPanel(title string) *plot.Plot {
+	p := plot.New()
+	p.Title.Text, p.Title.Padding = title, 6
+	return p
+}
+
+// save draws rows of panels.
+func save(path string, width, height vg.Length, panels [][]*plot.Plot) error {
+	if err := Check(path); err != nil {
+		return err
+	}
+	canvas, err := newCanvas(formatOf(path), width, height)
+	if err != nil {
+		return err
+	}
+	page := draw.New(canvas)
+	page.SetColor(color.White)
+	page.Fill(page.Path())
+	const gap = 10
+	tiles := draw.Tiles{Rows: len(panels), Cols: len(panels[0]), PadX: gap, PadY: gap, PadTop: gap, PadBottom: gap, PadLeft: gap, PadRight: gap}
+	for i, row := range plot.Align(panels, tiles, page) {
+		for j, tile := range row {
+			panels[i][j].Draw(tile)
+		}
+	}
+	return output.WriteFile(path, func(w io.Writer) error {
+		_, err := canvas.WriteTo(w)
+		return err
+	})
+}
+
+func newCanvas(format string, width, height vg.Length) (vg.CanvasWriterTo, error) {
+	if format == "png" {
+		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}, nil
+	}
+	return draw.NewFormattedCanvas(width, height, format)
+}
+
+// caption makes a user's text one short line.
+func caption(text string) string {
+	const longest = 28
+	letters := []rune(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text))
+	if len(letters) > longest {
+		return string(letters[:longest/2]) + "..." + string(letters[len(letters)-longest/2+3:])
+	}
+	return string(letters)
+}

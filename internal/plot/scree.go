@@ -1,0 +1,66 @@
+package plot
+
+import (
+	"errors"
+	"fmt"
+	"image/color"
+	"math"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Scree draws each component's share of the variance, as a fraction, and the running total, and
+// marks how many components are kept.
+func Scree(path string, shares []float64, kept int) error {
+	if kept < 1 || kept > len(shares) {
+		return errors.New("there is no component to draw")
+	}
+	each, running, total := make(plotter.XYs, len(shares)), make(plotter.XYs, len(shares)), 0.0
+	for i, share := range shares {
+		total += share
+		each[i], running[i] = plotter.XY{X: float64(i + 1), Y: 100 * share}, plotter.XY{X: float64(i + 1), Y: 100 * total}
+	}
+	p := newPanel(fmt.Sprintf("Components kept: %d, with %.1f%% of the variance", kept, running[kept-1].Y))
+	p.X.Label.Text, p.Y.Label.Text = "Component", "Share of variance (%)"
+	p.X.Tick.Marker = plot.TickerFunc(wholeTicks)
+	mark := &plotter.Line{
+		XYs:       plotter.XYs{{X: float64(kept)}, {X: float64(kept), Y: 100}},
+		LineStyle: draw.LineStyle{Color: color.Gray{90}, Width: 1, Dashes: []vg.Length{4, 3}},
+	}
+	p.Add(mark)
+	for _, curve := range []struct {
+		name   string
+		points plotter.XYs
+		colour color.Color
+	}{{"cumulative", running, orange}, {"each", each, blue}} {
+		line, dots, err := plotter.NewLinePoints(curve.points)
+		if err != nil {
+			return fmt.Errorf("cannot draw %s: %w", path, err)
+		}
+		line.Color, line.Width, dots.Color, dots.Shape = curve.colour, 1.5, curve.colour, draw.CircleGlyph{}
+		if p.Add(line); len(shares) <= 64 {
+			p.Add(dots)
+		}
+		p.Legend.Add(curve.name, line)
+	}
+	p.Legend.Add("kept", mark)
+	p.Legend.YOffs = 1.3 * vg.Inch
+	p.X.Min, p.X.Max = 0.5, float64(len(shares))+0.5
+	return save(path, 7*vg.Inch, 4.5*vg.Inch, [][]*plot.Plot{{p}})
+}
+
+// wholeTicks marks about ten round counts.
+func wholeTicks(_, high float64) (ticks []plot.Tick) {
+	step := 1
+	for i := 0; high > 12*float64(step); i++ {
+		step = []int{1, 2, 5}[i%3] * int(math.Pow10(i/3))
+	}
+	for count := step; float64(count) <= high; count += step {
+		ticks = append(ticks, plot.Tick{Value: float64(count), Label: strconv.Itoa(count)})
+	}
+	return ticks
+}
