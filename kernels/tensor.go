@@ -14,17 +14,13 @@ const (
 	F32 DType = iota + 1
 	BF16
 	I32
+	F64 // only for long sums
 )
 
 // Size returns the bytes in one element.
-func (d DType) Size() int {
-	if d == BF16 {
-		return 2
-	}
-	return 4
-}
+func (d DType) Size() int { return [...]int{4, F32: 4, BF16: 2, I32: 4, F64: 8}[d] }
 
-func (d DType) String() string { return [...]string{"none", "fp32", "bf16", "int32"}[d] }
+func (d DType) String() string { return [...]string{"none", "fp32", "bf16", "int32", "fp64"}[d] }
 
 // Buffer is a place in device memory. Tensors point to it, so that the engine can describe a whole
 // step first and choose the places afterwards.

@@ -142,11 +142,13 @@ func encode(dtype kernels.DType, values []float64) []byte {
 	for i, v := range values {
 		switch {
 		case math.IsNaN(v):
-			copy(bytes[i*dtype.Size():][:dtype.Size()], "\xff\xff\xff\xff")
+			copy(bytes[i*dtype.Size():][:dtype.Size()], guard)
 		case dtype == kernels.BF16:
 			raw.As[uint16](bytes)[i] = raw.ToBF16(float32(v))
 		case dtype == kernels.F32:
 			raw.As[float32](bytes)[i] = float32(v)
+		case dtype == kernels.F64:
+			raw.As[float64](bytes)[i] = v
 		default:
 			raw.As[int32](bytes)[i] = int32(v)
 		}
@@ -162,6 +164,8 @@ func decode(dtype kernels.DType, bytes []byte) []float64 {
 			values[i] = float64(raw.FromBF16(raw.As[uint16](bytes)[i]))
 		case kernels.F32:
 			values[i] = float64(raw.As[float32](bytes)[i])
+		case kernels.F64:
+			values[i] = raw.As[float64](bytes)[i]
 		default:
 			values[i] = float64(raw.As[int32](bytes)[i])
 		}

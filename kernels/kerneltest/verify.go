@@ -12,7 +12,7 @@ import (
 )
 
 // tolerances bound an error relative to the sum of the expected value and its tensor's typical one.
-var tolerances = map[kernels.DType]float64{kernels.F32: 2e-5, kernels.BF16: 2.5e-2}
+var tolerances = map[kernels.DType]float64{kernels.F32: 2e-5, kernels.BF16: 2.5e-2, kernels.F64: 2e-5}
 
 var guard = bytes.Repeat([]byte{0xff}, kernels.Alignment)
 

@@ -1,0 +1,231 @@
+package pca
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/medley/medley/engine"
+	"github.com/medley/medley/nn/linalg"
+	"github.com/medley/medley/progress"
+)
+
+// Fit analyses rows in memory.
+func Fit[T Number](ctx context.Context, device *engine.Device, rows Rows[T], options Options) (*Model, error) {
+	return FitStream(ctx, device, func(yield func(Rows[T], error) bool) { yield(rows, nil) }, options)
+}
+
+// FitStream analyses rows that come in runs of any length, in memory that depends only on the number
+// of columns. Unless Float64 is set, it may range over them twice.
+func FitStream[T Number](ctx context.Context, device *engine.Device, stream iter.Seq2[Rows[T], error], options Options) (*Model, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	f := &fitter{Options: options, device: device}
+	defer f.products.free()
+	for rows, err := range stream {
+		if err == nil {
+			err = add(ctx, f, rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	model, err := f.finish(ctx)
+	if errors.Is(err, errTooCoarse) {
+		options.Report.Notef("reading the rows again, since %v", err)
+		options.Float64 = true
+		return FitStream(ctx, device, stream, options)
+	}
+	return model, err
+}
+
+// FitBatch analyses many small matrices side by side, each on one core and in float64.
+func FitBatch[T Number](ctx context.Context, batch []Rows[T], options Options) ([]*Model, error) {
+	options.Float64, options.Report = true, progress.Reporter{}
+	models, failures := make([]*Model, len(batch)), make([]error, len(batch))
+	var workers errgroup.Group
+	for first, stride := 0, runtime.GOMAXPROCS(0); first < stride; first++ {
+		workers.Go(func() error {
+			for i := first; i < len(batch) && ctx.Err() == nil; i += stride {
+				models[i], failures[i] = Fit(ctx, nil, batch[i], options)
+			}
+			return context.Cause(ctx)
+		})
+	}
+	if err := workers.Wait(); err != nil {
+		return nil, err
+	}
+	for i, err := range failures {
+		if err != nil {
+			return nil, fmt.Errorf("matrix %d: %w", i+1, err)
+		}
+	}
+	return models, nil
+}
+
+// fitter gathers rows into chunks. It centres each chunk on its own mean, in float64, so that
+// neither a large mean nor a drifting one costs accuracy.
+type fitter struct {
+	Options
+	device *engine.Device
+	moments
+	read     int       // rows, with those of no weight
+	chunk    []float64 // rows that are not yet in the moments
+	weights  []float64
+	products products
+}
+
+// chunkRows is no less than the columns, so that a table with fewer rows than that arrives whole.
+func chunkRows(cols int) int {
+	const chunkValues = 1 << 20
+	return max(chunkValues/cols, cols, 2048)
+}
+
+func add[T Number](ctx context.Context, f *fitter, rows Rows[T]) error {
+	cols := rows.Cols
+	if cols <= 0 || len(rows.Values)%cols != 0 || rows.Weights != nil && len(rows.Weights)*cols != len(rows.Values) {
+		return fmt.Errorf("%d values and %d weights do not make rows of %d columns", len(rows.Values), len(rows.Weights), cols)
+	}
+	if f.mean == nil {
+		f.mean, f.chunk = make([]float64, cols), make([]float64, 0, min(len(rows.Values), chunkRows(cols)*cols)+cols)
+	} else if cols != len(f.mean) {
+		return fmt.Errorf("row %d has %d columns, and those before it have %d", f.read+1, cols, len(f.mean))
+	}
+	for i := range len(rows.Values) / cols {
+		weight := 1.0
+		if f.read++; rows.Weights != nil {
+			weight = rows.Weights[i]
+		}
+		switch {
+		case weight < 0 || !finite(weight):
+			return fmt.Errorf("row %d: the weight is negative or not finite", f.read)
+		case weight == 0:
+			continue
+		case min(len(f.weights)+1, cols) > MaxSide:
+			return fmt.Errorf("the table has more than %d columns and more than %[1]d rows", MaxSide)
+		case len(f.weights) == chunkRows(cols):
+			if err := f.flush(ctx); err != nil {
+				return err
+			}
+		}
+		f.chunk, f.weights = slices.Grow(f.chunk, cols)[:len(f.chunk)+cols], append(f.weights, weight)
+		row := f.chunk[len(f.chunk)-cols:]
+		for j, x := range rows.Values[i*cols:][:cols] {
+			if row[j] = float64(x); !finite(row[j]) {
+				return fmt.Errorf("row %d, column %d is missing or infinite", f.read, j+1)
+			}
+		}
+	}
+	return nil
+}
+
+// centreChunk moves the chunk into the count and the mean, and leaves it as rows whose products are
+// what it adds to the scatter.
+func (f *fitter) centreChunk() {
+	cols, weight := len(f.mean), floats.Sum(f.weights)
+	// Measured from one of the rows, a constant column comes to exactly zero.
+	origin, offset := slices.Clone(f.chunk[:cols]), make([]float64, cols)
+	for i, w := range f.weights {
+		row := f.chunk[i*cols:][:cols]
+		floats.AddScaled(row, -1, origin)
+		floats.AddScaled(offset, w/weight, row)
+	}
+	for i, w := range f.weights {
+		row := f.chunk[i*cols:][:cols]
+		if floats.AddScaled(row, -1, offset); w != 1 {
+			floats.Scale(math.Sqrt(w), row)
+		}
+	}
+	floats.Sub(origin, f.mean)
+	floats.Add(offset, origin)
+	floats.AddScaled(f.mean, weight/(f.weight+weight), offset)
+	if f.rows > 0 { // the step between the two means acts as one more row (Chan, Golub and LeVeque)
+		floats.Scale(math.Sqrt(f.weight*weight/(f.weight+weight)), offset)
+		f.chunk = append(f.chunk, offset...)
+	}
+	f.rows, f.weight, f.squaredWeight = f.rows+len(f.weights), f.weight+weight, f.squaredWeight+floats.Dot(f.weights, f.weights)
+}
+
+func (f *fitter) flush(ctx context.Context) error {
+	f.centreChunk()
+	err := f.addProducts(ctx, f.chunk, len(f.mean))
+	f.chunk, f.weights = f.chunk[:0], f.weights[:0]
+	f.Report.Update(progress.Update{Stage: "fitting", Done: int64(f.read), Unit: "rows"})
+	return err
+}
+
+func (f *fitter) addProducts(ctx context.Context, rows []float64, cols int) error {
+	// Below this many multiplications in the first chunk, float64 costs less than starting a device.
+	const hostWork = 1 << 26
+	if f.products.side == 0 {
+		device := f.device
+		if f.Float64 || len(rows)*cols <= hostWork {
+			device = nil
+		}
+		if err := f.products.start(device, cols, len(rows)/cols+1); err != nil {
+			return err
+		}
+	}
+	return f.products.add(ctx, rows)
+}
+
+func (f *fitter) finish(ctx context.Context) (*Model, error) {
+	switch rows := f.rows + len(f.weights); {
+	case rows < 2:
+		return nil, fmt.Errorf("PCA needs at least 2 rows, and there are %d", rows)
+	case rows < len(f.mean):
+		return f.finishWide(ctx)
+	}
+	if err := f.flush(ctx); err != nil {
+		return nil, err
+	}
+	scatter, err := f.products.read()
+	if err != nil {
+		return nil, err
+	}
+	return f.solve(ctx, scatter, f.Options)
+}
+
+// finishWide analyses a table with fewer rows than columns through the products of its rows, which
+// have the same eigenvalues as those of its columns.
+func (f *fitter) finishWide(ctx context.Context) (*Model, error) {
+	f.centreChunk()
+	columns := linalg.Transpose(f.chunk, len(f.mean))
+	f.chunk = nil
+	column := func(j int) []float64 { return columns[j*f.rows:][:f.rows] }
+	m, err := f.newModel(f.Options, func(j int) float64 { return floats.Dot(column(j), column(j)) })
+	if err != nil {
+		return nil, err
+	}
+	for j, scale := range m.Scale {
+		floats.Scale(1/(scale*math.Sqrt(f.freedom())), column(j))
+	}
+	if err := f.addProducts(ctx, columns, f.rows); err != nil {
+		return nil, err
+	}
+	gram, err := f.products.read()
+	if err != nil {
+		return nil, err
+	}
+	variances, vectors, err := gram.leading(ctx, f.Options, f.rows-1)
+	if err != nil {
+		return nil, err
+	}
+	if m.Variances = variances; slices.Contains(variances, 0) { // a direction without spread has no axis here
+		m.Variances = variances[:slices.Index(variances, 0)]
+	}
+	axes := linalg.Dots(vectors[:m.Count()*f.rows], columns, f.rows)
+	for axis := range slices.Chunk(axes, m.Cols()) {
+		linalg.Normalize(axis)
+	}
+	m.setAxes(axes)
+	return m, nil
+}
