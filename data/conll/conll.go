@@ -48,23 +48,21 @@ func parse(fields []string) (token string, tag tags.Tag, err error) {
 
 // Looks reports whether some first lines are more likely CoNLL than prose.
 func Looks(lines []string) bool {
-	total, width, tagged, sure := 0, 0, 0, false
+	total, tagged, width := 0, 0, 0
+	var tabbed, outside, labelled bool
 	for _, line := range lines {
-		fields := columns(line)
 		if strings.HasPrefix(line, documentMark) {
 			return true
 		}
-		if len(fields) == 0 {
-			continue
-		}
-		total++
+		fields := columns(line)
+		total += min(len(fields), 1)
 		if _, tag, err := parse(fields); err == nil && (width == 0 || len(fields) == width) {
-			// Prose can end in an O or a B too: a blood group, a hepatitis.
-			width, tagged = len(fields), tagged+1
-			sure = sure || strings.Contains(line, "\t") || len(fields) == 2 && tagged > 4 || strings.HasSuffix(line, "-"+tag.Label) && tagged > 1
+			width, tagged, tabbed = len(fields), tagged+1, tabbed || strings.Contains(line, "\t")
+			outside, labelled = outside || tag == tags.Outside, labelled || strings.HasSuffix(strings.TrimSpace(line), "-"+tag.Label)
 		}
 	}
-	return sure && 4*tagged >= 3*total
+	// Prose can end in an O or a B too: a blood group, a hepatitis.
+	return 4*tagged >= 3*total && (tabbed || outside && labelled || width == 2 && tagged > 4)
 }
 
 // Read returns a document for each sentence. Those after one -DOCSTART- share a group.
