@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -49,11 +48,11 @@ func (s *source) openArchive() (content, error) {
 	if err = cmp.Or(err, archive.Close()); err != nil {
 		return content{}, err
 	}
-	if name := findArray(names, s.Label); name != "" || s.Label != "" {
-		labels = name
+	if s.Label != "" { // an array, or else a column
+		labels = findArray(names, s.Label)
 	}
-	if name := findArray(names, s.Group); name != "" || s.Group != "" {
-		groups = name
+	if s.Group != "" {
+		groups = findArray(names, s.Group)
 	}
 	if labels != "" {
 		columns.Label, columns.Labelled = "", false
@@ -201,7 +200,7 @@ func (a *arrays) stream(name string, p *plan, yield func(Row, error) bool) error
 				row.Group, err = a.text(a.groups, values, p.group)
 			}
 			if err != nil {
-				return fmt.Errorf("%w (row %d)", err, at.Line)
+				return err
 			}
 			if !yield(row, nil) {
 				return nil

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -60,22 +59,11 @@ func (h heading) list() string {
 
 // named returns the columns that have a name, preferring those that spell it exactly.
 func (h heading) named(name string) []int {
-	var exact, loose []int
-	for column, have := range h.names {
-		if have == name {
-			exact = append(exact, column)
-		}
-	}
-	if exact != nil {
+	loose := h.columns[nameKey(name)]
+	if exact := slices.DeleteFunc(slices.Clone(loose), func(column int) bool { return h.names[column] != name }); len(exact) > 0 {
 		return exact
 	}
-	key := nameKey(name)
-	for column, have := range h.names {
-		if nameKey(have) == key {
-			loose = append(loose, column)
-		}
-	}
-	return loose
+	return slices.Clone(loose)
 }
 
 // find resolves a user's name or number. An empty one gives none.
@@ -101,6 +89,9 @@ func (s *source) plan(h heading) (*plan, error) {
 	err := p.assign(s.Label, s.Group, s.Ignore)
 	if err == nil && s.Schema != nil {
 		err = p.fit(s.Schema)
+	}
+	if err == nil && s.Schema != nil && s.Format == "" && p.likeUCR && p.firstVaries && p.width == s.Schema.Width() && s.Schema.Label == "1" && p.isFree(0) {
+		err = fmt.Errorf("column 1 looks like a label, which leaves %d values where %d are expected; if it is a value, add --format csv", p.width-1, p.width)
 	}
 	if err == nil && p.label == none {
 		err = s.findLabel(p)
@@ -153,8 +144,8 @@ func (p *plan) free() (columns []int) {
 
 // findLabel takes the label from where convention puts it.
 func (s *source) findLabel(p *plan) error {
-	switch first := p.isFree(0) && (s.Schema == nil || len(p.free()) > s.Schema.Width()); {
-	case s.Format == "ucr" && first:
+	switch first := p.isFree(0) && (s.Schema == nil || s.Schema.Columns == nil && len(p.free()) > s.Schema.Width()); {
+	case s.Format == "ucr" && p.isFree(0):
 		p.label = 0
 	case p.names == nil && first && (s.Labelled && p.classesFirst || s.Format == "" && p.likeUCR):
 		p.label = 0
@@ -222,19 +213,20 @@ func (p *plan) fit(schema *Schema) error {
 		p.ignored = slices.DeleteFunc(p.ignored, func(column int) bool { return column == none })
 		return nil
 	}
+	taken := make([]bool, p.width)
 	for _, name := range schema.Columns {
-		columns := slices.DeleteFunc(p.named(name), func(column int) bool { return !p.isFree(column) || slices.Contains(p.values, column) })
+		columns := slices.DeleteFunc(p.named(name), func(column int) bool { return !p.isFree(column) || taken[column] })
 		if len(columns) != 1 {
 			return fmt.Errorf("one column of values must be called %q, and %d are; %s", name, len(columns), p.list())
 		}
-		p.values = append(p.values, columns[0])
+		p.values, taken[columns[0]] = append(p.values, columns[0]), true
 	}
 	return nil
 }
 
 func (p *plan) content(rows iter.Seq2[Row, error]) content {
 	schema := Schema{Channels: 1, Length: len(p.values), Series: p.names == nil, Label: p.reference(p.label), Group: p.reference(p.group)}
-	for _, column := range slices.Compact(slices.SortedFunc(slices.Values(p.ignored), cmp.Compare)) {
+	for _, column := range p.ignored {
 		schema.Ignore = append(schema.Ignore, p.reference(column))
 	}
 	if p.names != nil {

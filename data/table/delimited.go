@@ -12,7 +12,7 @@ func (s *source) openDelimited() (content, error) {
 	size := 0
 	for line, err := range s.lines() {
 		if isFatal(err) || err != nil && len(lines) < 2 {
-			return content{}, s.fatal(err)
+			return content{}, fatal(err)
 		}
 		if strings.TrimSpace(line.Text) != "" {
 			lines = append(lines, line.Text)
@@ -99,7 +99,7 @@ func (s *source) records(separator byte) iter.Seq2[Record, error] {
 			}
 		}
 		if unfinished != nil {
-			yield(Record{Position: record.Position}, s.fatal(record.Errorf("a quoted cell has no closing quotation mark")))
+			yield(Record{Position: record.Position}, fatal(record.Errorf("a quoted cell has no closing quotation mark")))
 		}
 	}
 }

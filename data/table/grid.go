@@ -35,7 +35,7 @@ type grid struct {
 func sampled(records, size int) bool { return records >= 200 || records >= 20 && size >= 1<<20 }
 
 // fatal makes a fault in a record one that ends the reading.
-func (s *source) fatal(err error) error {
+func fatal(err error) error {
 	if isFatal(err) {
 		return err
 	}

@@ -3,16 +3,19 @@ package table
 import (
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // heading is what the first rows tell of a file's columns.
 type heading struct {
-	width int
-	names []string // nil without a header
+	width   int
+	names   []string         // nil without a header
+	columns map[string][]int // by nameKey
 	// classesFirst: the first column could be a label. likeUCR: it is unlike all of many others.
 	classesFirst, likeUCR bool
+	firstVaries           bool
 }
 
 // kind is what a cell holds.
@@ -67,15 +70,24 @@ func (s *source) findHeading(records []Record, sheet bool) (heading, []Record) {
 	}
 	var h heading
 	if first := records[0]; s.isHeader(first, records[1:]) {
-		records, h.width = records[1:], first.filled()
+		if len(records) > 1 && first.cell(0) == "#" && len(first.Cells) > len(records[1].Cells) {
+			first.Cells = first.Cells[1:] // numpy.savetxt's comment mark, between spaces
+		}
+		records, h.width, h.columns = records[1:], first.filled(), map[string][]int{}
 		for _, name := range first.Cells[:h.width] {
 			h.names = append(h.names, strings.TrimSpace(name))
 		}
-		h.names[0] = strings.TrimPrefix(h.names[0], "# ") // as numpy.savetxt writes it
+		for column, name := range h.names {
+			if column == 0 {
+				name = strings.TrimPrefix(name, "# ") // the same mark, between commas
+			}
+			h.names[column], h.columns[nameKey(name)] = name, append(h.columns[nameKey(name)], column)
+		}
 		return h, records
 	}
 	h.width = usualWidth(records, sheet)
 	h.classesFirst = h.width > 1 && !columnHas(records, 0, fraction)
+	h.firstVaries = slices.ContainsFunc(records, func(record Record) bool { return record.cell(0) != records[0].cell(0) })
 	const shortestSeries = 15 // in the UCR archive
 	h.likeUCR = h.classesFirst && h.width > shortestSeries
 	for column := 1; column < h.width && h.likeUCR; column++ {
@@ -121,35 +133,47 @@ func (s *source) isTitle(record Record, below []Record) bool {
 }
 
 func (s *source) isHeader(record Record, below []Record) bool {
-	numbers, texts := record.contents()
 	if s.Format == "ucr" {
 		return false
 	}
-	names := append([]string{s.Label, s.Group}, s.Ignore...)
+	known := append([]string{s.Label, s.Group}, s.Ignore...)
 	if s.Schema != nil {
-		names = slices.Concat(names, []string{s.Schema.Label}, s.Schema.Columns[:min(len(s.Schema.Columns), 8)])
+		known = slices.Concat(known, []string{s.Schema.Label}, s.Schema.Columns[:min(len(s.Schema.Columns), 8)])
 	}
-	aboveNumbers := false
+	words := 0 // above columns of numbers
 	for column, cell := range record.Cells {
 		if kind, _ := classify(cell); kind != text {
 			continue
 		}
-		if slices.ContainsFunc(names, func(name string) bool { return sameName(name, cell) }) {
+		if slices.ContainsFunc(known, func(name string) bool { return sameName(name, cell) }) {
 			return true
 		}
-		aboveNumbers = aboveNumbers || columnHas(below, column, whole, fraction)
+		if startsWithLetter.MatchString(cell) && columnHas(below, column, whole, fraction) {
+			words++
+		}
 	}
-	rising := slices.IsSorted(numbers) && len(slices.Compact(slices.Clone(numbers))) == len(numbers)
-	if len(numbers) == 0 || aboveNumbers {
-		return texts > 0 && (texts >= len(numbers) || rising) // times or wavelengths can be names
+	numbers, texts := record.contents()
+	if len(numbers) == 0 || words > len(numbers) {
+		return texts > 0
 	}
-	// What pandas writes for unnamed columns, or evenly spaced numbers beside a name.
-	counts := len(numbers) > 1 && numbers[0] == 0 && numbers[1] == 1
-	if !rising || !evenlySpaced(numbers) || !counts && (texts == 0 || len(numbers) < 8) || len(below) == 0 {
+	// Numbers can be names too, such as times, wavelengths or pandas' 0, 1, 2. They must differ
+	// clearly from a row of data, so that a row with a bad cell is not lost in silence.
+	if len(below) == 0 || !rising(numbers) || len(numbers) < 2 {
 		return false
 	}
 	next, _ := below[0].contents()
-	return record.cell(0) == "" || len(numbers) > 2 && !evenlySpaced(next) && columnHas(below, record.filled()/2, fraction)
+	next = next[max(len(next)-len(numbers), 0):]
+	unlikeNext := len(numbers) > 2 && evenlySpaced(numbers) && !evenlySpaced(next) || len(numbers) >= 8 && !rising(next)
+	if numbers[0] == 0 && numbers[1] == 1 && evenlySpaced(numbers) {
+		return words > 0 || record.cell(0) == "" || unlikeNext && columnHas(below, record.filled()/2, fraction)
+	}
+	return unlikeNext && (words > 0 || texts > 0 && len(numbers) >= 8 && evenlySpaced(numbers))
+}
+
+var startsWithLetter = regexp.MustCompile(`^(# )?[\pL_]`)
+
+func rising(numbers []float64) bool {
+	return slices.IsSorted(numbers) && len(slices.Compact(slices.Clone(numbers))) == len(numbers)
 }
 
 func evenlySpaced(numbers []float64) bool {

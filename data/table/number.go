@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 var (
@@ -95,7 +97,7 @@ func parsePlain(cell string) (float64, error) {
 	switch {
 	case math.IsInf(value, 0):
 		return 0, errInfinite
-	case err != nil || strings.IndexByte(cell, '_') >= 0 || strings.IndexByte(cell, 'x') >= 0: // Go's own spellings
+	case err != nil || strings.IndexByte(cell, '_') >= 0 || strings.IndexByte(cell, 'x') >= 0 || strings.IndexByte(cell, 'X') >= 0: // Go's own spellings
 		return 0, errText
 	}
 	return value, nil
@@ -149,7 +151,8 @@ func standardLabel(cell string) string {
 	case "", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL":
 		return ""
 	}
-	if strings.ContainsAny(cell, ".,+") && wholeLabel.MatchString(cell) {
+	cell = strings.Replace(norm.NFC.String(cell), "−", "-", 1)
+	if strings.ContainsAny(cell, ".,+") && !groupedByCommas.MatchString(cell) && wholeLabel.MatchString(cell) {
 		value, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
 		if err == nil && value == math.Trunc(value) && math.Abs(value) < 1<<53 {
 			return strconv.FormatInt(int64(value), 10)

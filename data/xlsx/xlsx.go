@@ -2,6 +2,7 @@
 package xlsx
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -43,7 +44,7 @@ func stream(content io.Reader, name, sheet string, yield func(table.Record, erro
 	})
 	switch {
 	case len(sheets) == 0:
-		return fmt.Errorf("a zip file that is neither a workbook nor an .npz archive; unpack it first")
+		return errors.New("a zip file that is neither a workbook nor an .npz archive; unpack it first")
 	case chosen < 0:
 		return fmt.Errorf("there is no sheet %q; its sheets are %s", sheet, strings.Join(sheets, ", "))
 	}

@@ -31,7 +31,7 @@ func Confusion(path string, scores *score.Classes) error {
 		axis.Tick.Label.Font.Size = min(11, cell*0.8)
 	}
 	for i, name := range scores.Names {
-		name = caption(name)
+		name = caption(path, name)
 		across, down = append(across, plot.Tick{Value: float64(i), Label: name}), append(down, plot.Tick{Value: float64(classes - 1 - i), Label: name})
 		widest = max(widest, p.X.Tick.Label.Width(name))
 	}

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -93,14 +94,15 @@ func Signals(path string, channels []Channel) error {
 	var panels [][]*plot.Plot
 	for i, channel := range channels[:min(len(channels), MaxChannels)] {
 		p := newPanel("")
-		if p.Y.Label.Text = caption(channel.Name); channel.Unit != "" {
-			p.Y.Label.Text += " (" + caption(channel.Unit) + ")"
+		if p.Y.Label.Text = caption(path, channel.Name); channel.Unit != "" {
+			p.Y.Label.Text += " (" + caption(path, channel.Unit) + ")"
 		}
 		if i == min(len(channels), MaxChannels)-1 {
 			if p.X.Label.Text = "Sample"; channel.Rate > 0 {
 				p.X.Label.Text = "Time (s)"
 			}
 		}
+		p.X.Min, p.X.Max = channel.time(0), channel.time(len(channel.Before))
 		channel.trace(p, channel.Before, grey)
 		channel.trace(p, channel.After, blue)
 		panels = append(panels, []*plot.Plot{p})
@@ -112,13 +114,11 @@ func Signals(path string, channels []Channel) error {
 	return save(path, 11*vg.Inch, vg.Length(len(panels))*1.7*vg.Inch+vg.Inch, panels)
 }
 
+func (c Channel) time(sample int) float64 { return c.Start + float64(sample)/cmp.Or(c.Rate, 1) }
+
 // trace keeps only the lowest and highest of samples that fall on one dot, so that no peak is lost.
 func (c Channel) trace(p *plot.Plot, samples []float32, colour color.Color) {
 	const dots = 2000
-	step := 1.0
-	if c.Rate > 0 {
-		step = 1 / c.Rate
-	}
 	var points plotter.XYs
 	finish := func() {
 		if len(points) > 0 {
@@ -128,7 +128,7 @@ func (c Channel) trace(p *plot.Plot, samples []float32, colour color.Color) {
 	}
 	for first, stride := 0, len(samples)/dots+1; first < len(samples); first += stride {
 		low, high := extent(samples[first:min(first+stride, len(samples))])
-		switch x := c.Start + float64(first)*step; {
+		switch x := c.time(first); {
 		case low > high:
 			finish()
 		case low == high:

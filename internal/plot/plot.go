@@ -7,13 +7,16 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/medley/medley/data/output"
 )
@@ -51,10 +54,7 @@ func save(path string, width, height vg.Length, panels [][]*plot.Plot) error {
 	if err := Check(path); err != nil {
 		return err
 	}
-	canvas, err := newCanvas(formatOf(path), width, height)
-	if err != nil {
-		return err
-	}
+	canvas := newCanvas(formatOf(path), width, height)
 	page := draw.New(canvas)
 	page.SetColor(color.White)
 	page.Fill(page.Path())
@@ -71,24 +71,42 @@ func save(path string, width, height vg.Length, panels [][]*plot.Plot) error {
 	})
 }
 
-func newCanvas(format string, width, height vg.Length) (vg.CanvasWriterTo, error) {
-	if format == "png" {
-		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}, nil
+func newCanvas(format string, width, height vg.Length) vg.CanvasWriterTo {
+	switch format {
+	case "png":
+		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}
+	case "pdf":
+		return newPDF(width, height)
 	}
-	return draw.NewFormattedCanvas(width, height, format)
+	return vgsvg.New(width, height)
 }
 
-// caption makes a user's text one short line.
-func caption(text string) string {
+// caption makes a user's text one short line. A letter that the path's format cannot draw is
+// spelt by its code, so that different labels never look alike.
+func caption(path, text string) string {
 	const longest = 28
-	letters := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text))
-	if len(letters) > longest {
-		return string(letters[:longest/2]) + "..." + string(letters[len(letters)-longest/2+3:])
+	if letters := []rune(text); len(letters) > longest {
+		text = string(letters[:longest/2]) + "..." + string(letters[len(letters)-longest/2+3:])
 	}
-	return string(letters)
+	var line strings.Builder
+	for _, letter := range text {
+		if unicode.IsPrint(letter) && canDraw(formatOf(path), letter) {
+			line.WriteRune(letter)
+		} else {
+			line.WriteString(strings.Trim(strconv.QuoteRuneToASCII(letter), "'"))
+		}
+	}
+	return line.String()
+}
+
+func canDraw(format string, letter rune) bool {
+	switch format {
+	case "png":
+		glyph, _ := font.DefaultCache.Lookup(plot.DefaultFont, 1).Face.GlyphIndex(nil, letter)
+		return glyph != 0
+	case "pdf":
+		_, ok := pdfLetters.EncodeRune(letter)
+		return ok
+	}
+	return true // the viewer finds a font
 }

@@ -111,3 +111,18 @@ func TestOtherExtensionsAreRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLettersThatAFormatLacksAreSpeltOut(t *testing.T) {
+	for path, want := range map[string]string{"a.svg": `é Ж 正\n`, "a.png": `é Ж \u6b63\n`, "a.pdf": `é \u0416 \u6b63\n`} {
+		if got := caption(path, "é Ж 正\n"); got != want {
+			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestAPDFIsRepeatable(t *testing.T) {
+	draw := drawings()["confusion"]
+	if first := drawn(t, "1.pdf", draw); !bytes.Equal(first, drawn(t, "2.pdf", draw)) || !bytes.Contains(first, []byte("D:1970")) {
+		t.Error("the bytes depend on the run")
+	}
+}

@@ -48,7 +48,7 @@ func Scree(path string, shares []float64, kept int) error {
 		p.Legend.Add(curve.name, line)
 	}
 	p.Legend.Add("kept", mark)
-	p.Legend.YOffs = 1.3 * vg.Inch
+	p.Legend.YOffs, p.Legend.Padding = 1.3*vg.Inch, 4
 	p.X.Min, p.X.Max = 0.5, float64(len(shares))+0.5
 	return save(path, 7*vg.Inch, 4.5*vg.Inch, [][]*plot.Plot{{p}})
 }
