@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
@@ -113,6 +115,11 @@ func (t tagger) evaluate(ctx context.Context, gold []input.File, options Evaluat
 	scores, err := t.Evaluate(ctx, corpus.ReadLabelled(gold, format, t.report), t.report)
 	if err != nil {
 		return nil, err
+	}
+	for _, label := range slices.Sorted(maps.Keys(scores.Labels)) {
+		if !slices.Contains(t.Labels(), label) {
+			t.report.Notef("the model has no label %q; it has %q", label, t.Labels())
+		}
 	}
 	return scores, nil
 }

@@ -65,7 +65,7 @@ func quote(spans []Span, length int, slice func(start, end int) string) string {
 // Mend checks an entity against the text, and returns it in standard form: spans in order and free
 // of white space at their ends, and Text quoted from them.
 func (t Text) Mend(e Entity) (Entity, error) {
-	if e.Label == "" || len(e.Spans) == 0 {
+	if e.Label = strings.TrimSpace(e.Label); e.Label == "" || len(e.Spans) == 0 {
 		return e, errors.New("it needs a label and a span")
 	}
 	e.Spans = slices.SortedFunc(slices.Values(e.Spans), func(a, b Span) int { return a.Start() - b.Start() })

@@ -68,7 +68,7 @@ func TestFilesAsPeopleSaveThemGiveTheCleanResult(t *testing.T) {
 		"BIOES":    "# id = 1\nSjögren B-Dx\nsyndrome  E-Dx\n. O\n \nno O\nrash S-Sx\n",
 		"CoNLL-03": "-DOCSTART- -X- O O\n\nSjögren NN B-NP B-Dx\nsyndrome NN I-NP I-Dx\n. . O O\n\nno DT O O\nrash NN O B-Sx\n",
 		"JSON": `{"text": "Sjögren syndrome .", "entities": [{"label": "Dx", "spans": [[0, 17]]}]}` + "\n\n" +
-			`{"id": 7, "text": "no rash", "entities": [{"label": "Sx", "start": 3, "end": 7, "text": "rash"}]}` + "\n",
+			`{"id": 7, "text": "no rash", "entities": [{"label": "Sx", "start": 3.0, "end": 7, "text": "rash"}]}` + "\n",
 	} {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 		for form, contents := range map[string]string{
@@ -107,6 +107,7 @@ func TestR34FaultsAreNamedByPlaceAndNeverQuoted(t *testing.T) {
 		"a\tO\nZorblat\nb\tB-X\n": "f:2: expected a token and a tag",
 		"a\tB-X\n\nMr\tZorblat\n": "f:3: column 2 is not a tag",
 		"a\tB-X\nZorbl\xe4t\tO\n": "f:2: not UTF-8",
+		"a\tB-Dx\n\nb\tB-DX\n":    `f:3: the labels "Dx" and "DX" differ only`,
 		"Zorblat\tO\n":            "f has no entities",
 		"a\tO\nZorblat\tI-X\n":    "f:2: an entity lacks its B tag",
 		zipped(strings.Repeat("a\tB-X\n", 99))[:30]: "unexpected EOF",

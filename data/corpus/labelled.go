@@ -1,10 +1,12 @@
 package corpus
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
@@ -16,8 +18,9 @@ import (
 func ReadLabelled(files []input.File, format Format, report progress.Reporter) Stream {
 	return func(yield func(data.Document, error) bool) {
 		var bad []*data.RecordError
-		good := 0
+		good, labels := 0, spellings{}
 		for doc, err := range read(files, format, true) {
+			err = cmp.Or(err, labels.check(doc))
 			bad, good = append(bad, doc.BadSpans...), good+len(doc.Entities)
 			if !yield(doc, err) {
 				return
@@ -35,6 +38,20 @@ func ReadLabelled(files []input.File, format Format, report progress.Reporter) S
 			report.Notef("skipped %d bad spans of %d", len(bad), good+len(bad))
 		}
 	}
+}
+
+// spellings holds the first spelling of each label.
+type spellings map[string]string
+
+// check refuses labels that differ only in letter case, which would silently be learnt as two.
+func (s spellings) check(doc data.Document) error {
+	for _, e := range doc.Entities {
+		folded := strings.ToLower(e.Label)
+		if s[folded] = cmp.Or(s[folded], e.Label); s[folded] != e.Label {
+			return doc.Source.Errorf("the labels %q and %q differ only in letter case: spell them alike, or further apart", s[folded], e.Label)
+		}
+	}
+	return nil
 }
 
 // HoldOut sets a tenth of the documents aside, at random, keeping each group on one side.

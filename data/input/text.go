@@ -109,8 +109,10 @@ func decode(text []byte, at data.Position) (Line, error) {
 	switch {
 	case len(text) > MaxRecordBytes:
 		return Line{Position: at}, at.Errorf("longer than the limit of %d MiB", MaxRecordBytes>>20)
-	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+	case !utf8.Valid(text):
 		return Line{Position: at}, at.Errorf("not UTF-8 text; save the file as UTF-8")
+	case bytes.IndexByte(text, 0) >= 0:
+		return Line{Position: at}, at.Errorf("has a NUL byte, as binary files and UTF-16 do; save the file as UTF-8 text")
 	}
 	return Line{at, string(text)}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
@@ -25,8 +26,8 @@ func Looks(head []byte) bool { return opening.Match(head) }
 type entity struct {
 	ID         any
 	Label      string
-	Spans      [][]int
-	Start, End *int
+	Spans      [][]float64 // pandas writes whole numbers with a point
+	Start, End *float64
 	Text       string
 	Score      float32
 }
@@ -35,7 +36,7 @@ type entity struct {
 func Parse(line input.Line) (data.Document, error) {
 	doc := data.Document{ID: line.String(), Source: line.Position}
 	if err := json.Unmarshal([]byte(line.Text), &doc.Fields); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !strings.HasPrefix(line.Text, "[") {
 			return data.Document{}, line.Errorf("not valid JSON at byte %d; JSON Lines has one whole object on each line", syntax.Offset)
 		}
 		return data.Document{}, line.Errorf("not a JSON object; JSON Lines has one on each line, with no list around them")
@@ -75,7 +76,7 @@ func addEntities(doc *data.Document, entities []entity) {
 	text := data.NewText(doc.Text)
 	for i, e := range entities {
 		if e.Spans == nil && e.Start != nil && e.End != nil {
-			e.Spans = [][]int{{*e.Start, *e.End}}
+			e.Spans = [][]float64{{*e.Start, *e.End}}
 		}
 		found := data.Entity{ID: data.EntityID(i), Label: e.Label, Text: e.Text, Score: e.Score}
 		if e.ID != nil {
@@ -83,11 +84,11 @@ func addEntities(doc *data.Document, entities []entity) {
 		}
 		var err error
 		for _, span := range e.Spans {
-			if len(span) != 2 {
-				err = errors.New("a span must be [start, end]")
+			if len(span) != 2 || slices.ContainsFunc(span, func(x float64) bool { return x != float64(int32(x)) }) {
+				err = errors.New("a span must be [start, end], in whole numbers")
 				break
 			}
-			found.Spans = append(found.Spans, data.Span(span))
+			found.Spans = append(found.Spans, data.Span{int(span[0]), int(span[1])})
 		}
 		if err == nil {
 			found, err = text.Mend(found)
