@@ -10,7 +10,7 @@ import (
 const modulePath = "github.com/medley/medley"
 
 // layers lists the top-level folders; "" is the root package. Imports point down the list.
-var layers = []string{"scripts", "cmd", "internal/demo", "internal/bench", "", "internal/plot", "models", "train", "infer", "nn", "data", "engine", "kernels", "progress", "internal"}
+var layers = []string{"scripts", "cmd", "internal/demo", "internal/bench", "", "internal/plot", "internal/view", "models", "train", "infer", "nn", "data", "engine", "kernels", "progress", "internal"}
 
 func layerOf(path string) int {
 	path = strings.TrimPrefix(strings.TrimPrefix(path, modulePath), "/")

@@ -70,10 +70,11 @@ type Reading struct {
 	Format string // told from each file's content if empty
 
 	// For tables: columns by name, or by number from 1.
-	Label  string   // the class
-	Group  string   // what keeps rows on one side of a split, such as the patient
-	Ignore []string // what is no feature
-	Sheet  string   // of a workbook; the first if empty
+	Label    string   // the class
+	Group    string   // what keeps rows on one side of a split, such as the patient
+	Ignore   []string // what is no feature
+	Sheet    string   // of a workbook; the first if empty
+	Text, ID string   // for notes in a table: their text, and their id
 }
 
 // openDevice starts the device in the background, since a GPU takes a while and files can be read

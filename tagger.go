@@ -55,7 +55,7 @@ func trainTagger(ctx context.Context, job *trainingJob) (err error) {
 	}
 	var docs [2][]data.Document
 	for i, files := range [][]input.File{job.data, job.dev} {
-		if docs[i], err = corpus.Collect(corpus.ReadLabelled(files, format, job.Report)); err != nil {
+		if docs[i], err = corpus.Collect(job.labelledDocuments(files, job.Report)); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (t tagger) predict(ctx context.Context, job *predictionJob) error {
 	if err := format.Validate(); err != nil {
 		return UsageError{err}
 	}
-	for doc, err := range t.Predict(ctx, corpus.Read(job.files, format), t.report) {
+	for doc, err := range t.Predict(ctx, job.documents(job.files), t.report) {
 		if err := job.settle(err, func() error { return out.Write(doc) }); err != nil {
 			return err
 		}
@@ -112,7 +112,7 @@ func (t tagger) evaluate(ctx context.Context, gold []input.File, options Evaluat
 	if err := format.Validate(); err != nil {
 		return nil, UsageError{err}
 	}
-	scores, err := t.Evaluate(ctx, corpus.ReadLabelled(gold, format, t.report), t.report)
+	scores, err := t.Evaluate(ctx, options.labelledDocuments(gold, t.report), t.report)
 	if err != nil {
 		return nil, err
 	}

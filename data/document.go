@@ -24,6 +24,15 @@ type Entity struct {
 	Spans []Span  `json:"spans"`
 	Text  string  `json:"text"` // the spans' texts, joined by spaces
 	Score float32 `json:"score,omitempty"`
+	// Assertion says whether the patient has it, and Cue is the words that say so, if any.
+	Assertion string `json:"assertion,omitempty"`
+	Cue       *Cue   `json:"cue,omitempty"`
+}
+
+// Cue is the words behind an assertion.
+type Cue struct {
+	Span Span   `json:"span"`
+	Text string `json:"text"`
 }
 
 // EntityID returns the id that medley gives a document's entity, counting from 0: T1, T2 and so on.

@@ -74,6 +74,7 @@ type Recorder interface {
 	SpectralOps
 	StatisticsOps
 	SeriesOps
+	SequenceOps
 }
 
 // OutOfMemoryError reports an allocation that the device refused.

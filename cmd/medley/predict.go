@@ -36,6 +36,7 @@ func (a *app) predictCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Inverse, "inverse", false, "for a PCA: map components back to the original columns")
 	addFormatFlag(command, &options.Format)
 	addTableFlags(command, &options.Reading)
+	addNoteFlags(command, &options.Reading)
 	a.addCasingFlag(command)
 	return command
 }
@@ -88,6 +89,11 @@ func addTableFlags(command *cobra.Command, reading *medley.Reading) {
 	flags.StringVar(&reading.Group, "group", "", "a table's `column`, such as the patient, that keeps rows on one side of a split")
 	flags.StringSliceVar(&reading.Ignore, "ignore", nil, "a table's `columns` that are no features")
 	flags.StringVar(&reading.Sheet, "sheet", "", "a workbook's sheet (default: the first)")
+}
+
+func addNoteFlags(command *cobra.Command, reading *medley.Reading) {
+	command.Flags().StringVar(&reading.Text, "text", "", "the `column` of a CSV, xlsx or Parquet file that holds the notes")
+	command.Flags().StringVar(&reading.ID, "id", "", "the `column` that holds the notes' ids")
 }
 
 func (a *app) addCasingFlag(command *cobra.Command) {

@@ -36,6 +36,7 @@ var workloads = []workload{
 	{"train", true, timeTraining},
 	{"file", false, timeFile},
 	{"wordpiece", false, timeWordPiece},
+	{"tagger", false, timeTagger},
 	{"shearlet", false, timeShearlet},
 	{"pca", false, timePCA},
 	{"kernels", false, timeKernels},

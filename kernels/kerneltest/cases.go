@@ -10,7 +10,7 @@ import (
 
 // Cases returns the table: small, with odd sizes, spare rows and empty sequences.
 func Cases() []Case {
-	return slices.Concat(networkCases(), spectralCases(), statisticsCases(), seriesCases())
+	return slices.Concat(networkCases(), spectralCases(), statisticsCases(), seriesCases(), sequenceCases())
 }
 
 func networkCases() []Case {

@@ -1,0 +1,5 @@
+package bench
+
+import "context"
+
+func timeTagger(context.Context, *timer) error { return nil }

@@ -1,0 +1,3 @@
+package kerneltest
+
+func sequenceCases() []Case { return nil }

@@ -1,0 +1,4 @@
+package kernels
+
+// SequenceOps are the operations of this family.
+type SequenceOps interface{}
