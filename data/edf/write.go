@@ -1,0 +1,105 @@
+package edf
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data/internal/digital"
+	"github.com/medley/medley/data/output"
+)
+
+// Write writes a file like f with other samples. The header and the annotations are copied.
+// Source is asked for the gaps too, so that each signal's ranges follow each other.
+func (f *File) Write(path string, source digital.Source) error {
+	extension := func(path string) string { return strings.ToLower(filepath.Ext(strings.TrimSuffix(path, ".gz"))) }
+	if own := "." + strings.ToLower(f.Format[:3]); !slices.Contains([]string{own, "", extension(f.file.Path)}, extension(path)) {
+		return fmt.Errorf("cannot write %s as %s: name it NAME%s", f.Format, path, own)
+	}
+	if err := output.CheckApart(path, f.file.Path); err != nil {
+		return err
+	}
+	return output.WriteFile(path, func(w io.Writer) error {
+		header := slices.Clone(f.header)
+		copy(header[countAt:countAt+8], fmt.Sprintf("%-8d", f.records))
+		if _, err := w.Write(header); err != nil {
+			return err
+		}
+		out := writer{File: f, to: w, source: source}
+		for i, r := range f.runs {
+			end := f.records
+			if i+1 < len(f.runs) {
+				end = f.runs[i+1].first
+			}
+			if err := out.writeRun(r.first, end); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+type writer struct {
+	*File
+	to      io.Writer
+	source  digital.Source
+	raw     []byte
+	samples []int32
+}
+
+func (w *writer) fetch(signal, start, count int) error {
+	w.samples = slices.Grow(w.samples[:0], count)[:count]
+	return w.source(signal, start, w.samples)
+}
+
+// blockRecords is how many data records are written at a time.
+func (w *writer) blockRecords() int { return max(1, digital.BlockSamples*w.width()/w.recordSize) }
+
+func (w *writer) writeRun(first, end int) error {
+	if err := w.passGap(first); err != nil {
+		return err
+	}
+	for width := w.width(); first < end; first += w.blockRecords() {
+		count := min(w.blockRecords(), end-first)
+		w.raw = slices.Grow(w.raw[:0], count*w.recordSize)[:count*w.recordSize]
+		if err := w.file.Fill(w.raw, w.recordAt(first)); err != nil {
+			return err
+		}
+		for signal, s := range w.Signals {
+			if err := w.fetch(signal, w.position(signal, first), count*s.count); err != nil {
+				return err
+			}
+			highest := int32(1)<<(w.Bits-1) - 1 // some headers claim one more
+			for record := range count {
+				raw := w.raw[record*w.recordSize+s.offset:]
+				for i, sample := range w.samples[record*s.count:][:s.count] {
+					digital.PutInt(raw[i*width:], width, min(sample, highest))
+				}
+			}
+		}
+		if _, err := w.to.Write(w.raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// passGap asks for the samples in the gap before a data record, and drops them.
+func (w *writer) passGap(record int) error {
+	for block, more := 0, record > 0; more; block++ {
+		more = false
+		for signal, s := range w.Signals {
+			step := w.blockRecords() * s.count
+			start := w.position(signal, record-1) + s.count + block*step
+			if count := min(step, w.position(signal, record)-start); count > 0 {
+				if err := w.fetch(signal, start, count); err != nil {
+					return err
+				}
+				more = true
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+// Package digital holds what the recording formats share: samples as they are stored, and files
+// that can be read at any place.
+package digital
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/medley/medley/data/input"
+)
+
+// Missing stands for a sample that was not recorded, whatever code the file has for it.
+const Missing = math.MinInt32
+
+// Source fills dst with a channel's samples from start on.
+type Source func(channel, start int, dst []int32) error
+
+// BlockSamples is about how many samples, of all channels together, are held at a time.
+const BlockSamples = 1 << 18
+
+// MaxFrameSamples limits the samples in a format's smallest unit: a WFDB frame or an EDF data record.
+const MaxFrameSamples = 1 << 26
+
+// File is open for reading at any place.
+type File struct {
+	*os.File
+	Path string
+	Size int
+}
+
+// Open opens a file. One that is compressed or is a pipe is first copied to a temporary file, which
+// has no name and so never outlives the process.
+func Open(path string) (*File, error) {
+	file, err := openInPlace(path)
+	if file == nil && err == nil {
+		file, err = spool(input.File{Path: path})
+	}
+	if err != nil {
+		return nil, err
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &File{file, path, int(size)}, nil
+}
+
+// openInPlace returns nil for a file that has to be spooled. The name decides, since raw samples can
+// begin with gzip's magic number.
+func openInPlace(path string) (*os.File, error) {
+	if info, err := os.Stat(path); path == input.Stdin || strings.HasSuffix(path, ".gz") || err == nil && !info.Mode().IsRegular() {
+		return nil, nil
+	}
+	return os.Open(path)
+}
+
+func spool(from input.File) (*os.File, error) {
+	r, err := from.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close() //nolint:errcheck // only read
+	file, err := os.CreateTemp("", "medley")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = io.Copy(file, r)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", from.Name(), err), file.Close())
+	}
+	return file, nil
+}
+
+// Fill reads all of dst from an offset.
+func (f *File) Fill(dst []byte, offset int) error {
+	if _, err := f.ReadAt(dst, int64(offset)); err != nil {
+		return fmt.Errorf("%s: reading %d bytes at byte %d: %w", f.Path, len(dst), offset, err)
+	}
+	return nil
+}
+
+// Require reports a file that is shorter than size.
+func (f *File) Require(size int) error {
+	if f.Size < size {
+		return fmt.Errorf("%s is truncated: its header calls for %d bytes, and it has %d", f.Path, size, f.Size)
+	}
+	return nil
+}
+
+// Int reads a signed little-endian integer of 2, 3 or 4 bytes.
+func Int(b []byte, width int) int32 {
+	switch width {
+	case 2:
+		return int32(int16(binary.LittleEndian.Uint16(b)))
+	case 3:
+		return int32(b[0]) | int32(b[1])<<8 | int32(int8(b[2]))<<16
+	}
+	return int32(binary.LittleEndian.Uint32(b))
+}
+
+// PutInt is the inverse of [Int].
+func PutInt(b []byte, width int, value int32) {
+	for i := range width {
+		b[i] = byte(value >> (8 * i))
+	}
+}

@@ -1,0 +1,123 @@
+package picture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"slices"
+
+	"github.com/medley/medley/data/input"
+)
+
+// MaxFileBytes limits an image file, after decompression by gzip.
+const MaxFileBytes = 1 << 30
+
+// Format is a way to recognise and decode a file.
+type Format struct {
+	Name   string
+	Is     func(head []byte) bool
+	Decode func(file []byte) (*Picture, error)
+}
+
+// HeadBytes is how much of a file tells its format.
+const HeadBytes = 132
+
+var formats = []Format{
+	{"PNG", startsWith(pngMagic), decodePNG},
+	{"JPEG", startsWith("\xff\xd8\xff"), decodeJPEG},
+	{"TIFF", startsWith("II*\x00", "MM\x00*", "II+\x00", "MM\x00+"), decodeTIFF},
+}
+
+func startsWith(magics ...string) func([]byte) bool {
+	return func(head []byte) bool {
+		return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
+	}
+}
+
+// identify tries the caller's formats first, since a DICOM file can also begin as a TIFF file.
+func identify(head []byte, more []Format) (Format, bool) {
+	for _, format := range slices.Concat(more, formats) {
+		if format.Is(head) {
+			return format, true
+		}
+	}
+	return Format{}, false
+}
+
+// Is tells from a file's first [HeadBytes] whether it is PNG, JPEG, TIFF or one of more.
+func Is(head []byte, more ...Format) bool {
+	_, ok := identify(head, more)
+	return ok
+}
+
+// Read reads a PNG, JPEG or TIFF file, or one of more, such as dicom.Format. Content decides which.
+func Read(file input.File, more ...Format) (*Picture, error) {
+	r, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close() //nolint:errcheck // only read
+	return Decode(r, file.Name(), more...)
+}
+
+// Decode is [Read] for a file that is already open.
+func Decode(r input.Reader, name string, more ...Format) (*Picture, error) {
+	head, _ := r.Peek(HeadBytes) // a short file is judged by what it has
+	format, ok := identify(head, more)
+	if !ok {
+		return nil, fmt.Errorf("%s is not an image in a supported format", name)
+	}
+	file, err := io.ReadAll(io.LimitReader(r, MaxFileBytes+1))
+	if err == nil && len(file) > MaxFileBytes {
+		err = fmt.Errorf("the file is over the limit of %d MiB", MaxFileBytes>>20)
+	}
+	var p *Picture
+	if err == nil {
+		p, err = format.Decode(file)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("%s is truncated: the %s file ends early, after %d bytes", name, format.Name, len(file))
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	p.Format = format.Name
+	return p, nil
+}
+
+// decodeChecked looks at the size before it decodes. Frames is how many such images there are.
+func decodeChecked(file []byte, frames int, config func(io.Reader) (image.Config, error), decode func(io.Reader) (image.Image, error)) (image.Image, error) {
+	size, err := config(bytes.NewReader(file))
+	if err == nil {
+		err = CheckSize(size.Width, size.Height, frames)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decode(bytes.NewReader(file))
+}
+
+const pngMagic = "\x89PNG\r\n\x1a\n"
+
+func decodePNG(file []byte) (*Picture, error) {
+	if pngChunk(file, "acTL") != nil {
+		return nil, errors.New("animated PNG is not supported")
+	}
+	img, err := decodeChecked(file, 1, png.DecodeConfig, png.Decode)
+	if err != nil {
+		return nil, err
+	}
+	const colourTypeAt, colourBit = 25, 2
+	return fromImage(img, file[colourTypeAt]&colourBit == 0, orientation(pngChunk(file, "eXIf"))), nil
+}
+
+func decodeJPEG(file []byte) (*Picture, error) {
+	img, err := decodeChecked(file, 1, jpeg.DecodeConfig, jpeg.Decode)
+	if err != nil {
+		return nil, err
+	}
+	return fromImage(img, false, orientation(jpegExif(file))), nil
+}

@@ -1,0 +1,189 @@
+package wfdb
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/internal/digital"
+	"github.com/medley/medley/data/output"
+)
+
+var namePattern = regexp.MustCompile(`^[\w-]+$`)
+
+// Write writes a record like r with other samples, which must be missing or within their signal's
+// range. The path is that of the new header, with or without .hea. Annotation files are copied.
+func (r *Record) Write(path string, source digital.Source) error {
+	base := strings.TrimSuffix(strings.TrimSuffix(path, ".hea.gz"), ".hea")
+	if !namePattern.MatchString(filepath.Base(base)) {
+		return fmt.Errorf("cannot write a WFDB record as %s: name it NAME.hea, with letters, digits, _ and - in NAME", path)
+	}
+	annotators, err := r.annotationFiles()
+	if err != nil {
+		return err
+	}
+	inputs := []string{r.path}
+	for _, g := range r.groups {
+		inputs = append(inputs, g.Path)
+	}
+	inputs = append(inputs, annotators...)
+	outputs, err := outputPaths(base, inputs)
+	if err != nil {
+		return err
+	}
+	return output.WriteFiles(outputs, func(files []io.Writer) error {
+		signals, err := r.writeSignals(files[1:], source)
+		if err != nil {
+			return err
+		}
+		for i := 1 + len(r.groups); i < len(files); i++ {
+			if err := copyFile(files[i], inputs[i]); err != nil {
+				return err
+			}
+		}
+		for i, g := range r.groups {
+			for _, signal := range g.signals {
+				signals[signal].file = filepath.Base(outputs[1+i])
+			}
+		}
+		r.writeHeader(files[0], filepath.Base(base), signals)
+		return nil
+	})
+}
+
+// annotationFiles lists the files of every annotator.
+func (r *Record) annotationFiles() (paths []string, err error) {
+	folder, name := filepath.Split(stem(r.path))
+	entries, err := os.ReadDir(cmp.Or(folder, "."))
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		found, _ := locate(strings.TrimSuffix(path, ".gz"))
+		isSignals := func(g *group) bool { return g.Path == path }
+		if stem(entry.Name()) == name && path == found && !slices.ContainsFunc(r.groups, isSignals) && isAnnotations(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
+// outputPaths gives each input, of which the first is the header, a name under base.
+func outputPaths(base string, inputs []string) ([]string, error) {
+	paths := []string{base + ".hea"}
+	for i, from := range inputs[1:] {
+		extension := cmp.Or(filepath.Ext(strings.TrimSuffix(from, ".gz")), ".dat")
+		path := base + extension
+		if slices.Contains(paths, path) {
+			path = fmt.Sprintf("%s_%d%s", base, i+1, extension)
+		}
+		paths = append(paths, path)
+	}
+	for _, path := range paths {
+		if err := output.CheckApart(path, inputs...); err != nil {
+			return nil, err
+		}
+	}
+	if stale, ok := locate(base + ".atr"); ok && !slices.Contains(paths, base+".atr") {
+		return nil, fmt.Errorf("%s belongs to another record and would pass for this one's annotations; remove it or choose another name", stale)
+	}
+	return paths, nil
+}
+
+func copyFile(w io.Writer, path string) error {
+	file, err := input.File{Path: path}.Open()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, file)
+	return cmp.Or(err, file.Close())
+}
+
+// writeSignals returns the signals with their new initial values and checksums.
+func (r *Record) writeSignals(files []io.Writer, source digital.Source) ([]Signal, error) {
+	for i, g := range r.groups {
+		if _, err := io.Copy(files[i], io.NewSectionReader(g, 0, int64(g.offset))); err != nil {
+			return nil, err
+		}
+	}
+	signals, levels := slices.Clone(r.Signals), make([]int32, len(r.Signals))
+	var raw []byte
+	var samples []int32
+	for first, block := 0, r.blockFrames(); first < r.Frames && r.groups != nil; first += block {
+		count := min(block, r.Frames-first)
+		for file, g := range r.groups {
+			raw = append(raw[:0], make([]byte, g.format.size(count*g.width))...)
+			for _, i := range g.signals {
+				s := &signals[i]
+				samples = slices.Grow(samples[:0], count*s.PerFrame)[:count*s.PerFrame]
+				if err := r.fetch(source, i, first*s.PerFrame, samples); err != nil {
+					return nil, err
+				}
+				if first == 0 {
+					levels[i] = s.code(samples[0])
+					s.Initial, s.Checksum = int(levels[i]), 0
+				}
+				levels[i] = s.encode(raw, samples, r.streams[i], levels[i])
+			}
+			if _, err := files[file].Write(raw); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return signals, nil
+}
+
+// fetch gets samples by their place in the file. Those that a skew puts before the start are kept.
+func (r *Record) fetch(source digital.Source, signal, start int, dst []int32) error {
+	skew := r.Signals[signal].skew * r.Signals[signal].PerFrame
+	kept := max(0, min(len(dst), skew-start))
+	if err := r.readStored(signal, start, dst[:kept]); err != nil || kept == len(dst) {
+		return err
+	}
+	return source(signal, start+kept-skew, dst[kept:])
+}
+
+func (s *Signal) code(sample int32) int32 {
+	if sample == digital.Missing {
+		return s.format.missing()
+	}
+	return sample
+}
+
+// encode puts samples in their column of raw, and adds them to the checksum. In format 8, it starts
+// from a level and returns the next; a step that is too steep is spread over the samples after it.
+func (s *Signal) encode(raw []byte, samples []int32, to stream, level int32) int32 {
+	for at := to.column; len(samples) > 0; at, samples = at+to.width, samples[s.PerFrame:] {
+		for k, sample := range samples[:s.PerFrame] {
+			stored := s.code(sample)
+			if s.format.number == differences {
+				stored = int32(max(math.MinInt8, min(math.MaxInt8, int(sample)-int(level))))
+				level += stored
+			} else {
+				level = stored
+			}
+			s.Checksum += int16(level)
+			s.format.put(raw, at+k, stored)
+		}
+	}
+	return level
+}
+
+func (r *Record) writeHeader(w io.Writer, name string, signals []Signal) {
+	line := []string{name, r.fields[1], cmp.Or(field(r.fields, 2), strconv.Itoa(defaultRate)), strconv.Itoa(r.Frames)}
+	fmt.Fprintln(w, strings.Join(append(line, r.fields[min(len(line), len(r.fields)):]...), " "))
+	for _, s := range signals {
+		line = append(slices.Clone(s.fields), s.Name)
+		line[fileField], line[initialField], line[checksumField] = s.file, strconv.Itoa(s.Initial), strconv.Itoa(int(s.Checksum))
+		fmt.Fprintln(w, strings.TrimSpace(strings.Join(line, " ")))
+	}
+	for _, comment := range r.comments {
+		fmt.Fprintln(w, comment)
+	}
+}
