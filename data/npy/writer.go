@@ -11,7 +11,7 @@ import (
 	"github.com/medley/medley/internal/raw"
 )
 
-// UnknownRows, as the length of the first axis, leaves a [Writer] to count the rows. The values
+// UnknownRows is the length of a first axis whose rows a [Writer] is to count. The values
 // then wait in a temporary file until it is closed.
 const UnknownRows = -1
 

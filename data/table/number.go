@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 var (
@@ -143,22 +141,3 @@ func isMissing(cell string) bool {
 	}
 	return false
 }
-
-// standardLabel makes one label of 1, +1, 1.0 and 1.0e+00, and gives "" for a missing one. Codes
-// such as 007 and 250.10 stay as they are, and so do words such as None, which can name a class.
-func standardLabel(cell string) string {
-	switch cell = strings.TrimSpace(cell); cell {
-	case "", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL":
-		return ""
-	}
-	cell = strings.Replace(norm.NFC.String(cell), "−", "-", 1)
-	if strings.ContainsAny(cell, ".,+") && !groupedByCommas.MatchString(cell) && wholeLabel.MatchString(cell) {
-		value, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-		if err == nil && value == math.Trunc(value) && math.Abs(value) < 1<<53 {
-			return strconv.FormatInt(int64(value), 10)
-		}
-	}
-	return cell
-}
-
-var wholeLabel = regexp.MustCompile(`^[-+]?(0|[1-9]\d*)([.,]\d+([eE][-+]?\d+)?)?$`)

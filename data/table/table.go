@@ -93,12 +93,12 @@ func Open(files []input.File, options Options) (*Table, error) {
 		return nil, fmt.Errorf("unknown table format %q: use one of %s", options.Format, strings.Join(Formats, ", "))
 	}
 	t := &Table{HasLabels: true, HasGroups: true}
-	part := "train"
+	part, labels := "train", spellings{}
 	if options.Schema != nil {
 		t.Schema, part = *options.Schema, "test"
 	}
 	for _, file := range files {
-		found, err := t.add(&source{Options: options, file: file, name: file.Name(), usualPart: part})
+		found, err := t.add(&source{Options: options, file: file, name: file.Name(), usualPart: part, spellings: labels})
 		if err != nil {
 			return nil, errors.Join(err, t.Close())
 		}
@@ -130,7 +130,7 @@ func (t *Table) add(s *source) (content, error) {
 	case want != nil && (found.schema.Width() != want.Width() || min(found.schema.Channels, want.Channels) > 1 && found.schema.Channels != want.Channels):
 		return found, s.errorf("its rows have %s, and %s are expected", found.schema.size(), want.size())
 	}
-	found.rows = s.checked(found)
+	found.rows = s.checked(found.rows)
 	return found, nil
 }
 
@@ -190,8 +190,9 @@ type source struct {
 	Options
 	file      input.File
 	name      string
-	copied    *os.File // stands in for a stream
-	usualPart string   // of an archive that has several
+	copied    *os.File  // stands in for a stream
+	usualPart string    // of an archive that has several
+	spellings spellings // shared by a table's files
 }
 
 // rewound returns the file, ready to be opened at its start.
@@ -270,11 +271,11 @@ func (s *source) lines() iter.Seq2[input.Line, error] {
 }
 
 // checked applies the rules that all formats share.
-func (s *source) checked(found content) iter.Seq2[Row, error] {
+func (s *source) checked(rows iter.Seq2[Row, error]) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		for row, err := range found.rows {
+		for row, err := range rows {
 			if err == nil {
-				err = s.check(&row, &found)
+				err = s.check(&row)
 			}
 			if err != nil {
 				row = Row{Position: row.Position}
@@ -286,7 +287,7 @@ func (s *source) checked(found content) iter.Seq2[Row, error] {
 	}
 }
 
-func (s *source) check(row *Row, found *content) error {
+func (s *source) check(row *Row) error {
 	for i, value := range row.Values {
 		switch {
 		case math.Abs(value) <= math.MaxFloat64:
@@ -302,6 +303,8 @@ func (s *source) check(row *Row, found *content) error {
 		return row.Errorf("the label is missing; fill it in or remove the row")
 	case s.Group != "" && row.Group == "":
 		return row.Errorf("the group is missing; fill it in or remove the row")
+	case s.Labelled:
+		return s.spellings.check(row)
 	}
 	return nil
 }

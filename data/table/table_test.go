@@ -68,6 +68,9 @@ func TestBadInputIsNamedAndReadingGoesOn(t *testing.T) {
 		{"decimal commas in one column", "a\n1,5\n2,5\n", Options{}, "...the row has 2 cells..."},
 		{"open quote", "a,b\n1,2\n3,\"Smith\n5,6\n", Options{}, "...t:3: a quoted cell has no closing..."},
 		{"no label", "a,label\n1,\n", labelled, "...t:2: the label is missing..."},
+		{"mistyped label", "a,label\n1,Sick\n2,sick.\n", labelled, "...t:3: the label differs from that at..."},
+		{"mistyped in lower case", "a,label\n1,Sick\n2,sick\n", labelled, "...t:3: the label differs from that at..."},
+		{"beat codes", "a,label\n1,A\n2,a\n3,A\n", labelled, "a A[1] a[2] A[3]"},
 		{"empty", "\n", Options{}, "...no rows..."},
 		{"xls", "\xd0\xcf\x11\xe0", Options{}, "...save it as .xlsx or CSV..."},
 	})
