@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/kernels/cpu/internal/simd"
 )
@@ -28,7 +27,7 @@ func (r *recorder) Scatter(op kernels.Scatter) {
 	cols := span{0, op.X.Cols}
 	s := &scatter{
 		x: matrixOf(op.X), negated: r.negated(op.Centre), side: min(cols.count, squareSide),
-		products: raw.As[float64](bytesOf(op.Products)), totals: raw.As[float64](bytesOf(op.Totals)),
+		products: doubles(op.Products), totals: doubles(op.Totals),
 	}
 	for i := 0; i < cols.count; i += squareSide {
 		for j := 0; j <= i; j += squareSide {
@@ -122,7 +121,10 @@ func (s *scatter) addRow(task, row int, sums []float32) {
 	for j, sum := range sums[row*s.side:][:len(products)] {
 		products[j] += float64(sum)
 	}
-	s.totals[i] += float64(sums[s.side*s.side+row])
+	if cols == square[0] {
+		s.totals[i] += float64(sums[s.side*s.side+row])
+		s.totals[s.x.cols+i] += float64(sums[row*s.side+row])
+	}
 }
 
 // Project centres a few rows at a time, and multiplies them while they are in the cache.

@@ -167,6 +167,7 @@ KERNEL __launch_bounds__(SIDE) add_squares(double* products, double* totals, con
     for (int band = 0; band < bands; band++) total += partials[(size_t(blockIdx.x) * bands + band) * PARTIAL + element];
     return total;
   };
-  products[size_t(i) * cols + j] += sum(blockIdx.y * SIDE + threadIdx.x);
-  if (i == j) totals[i] += sum(SIDE * SIDE + blockIdx.y);
+  double product = sum(blockIdx.y * SIDE + threadIdx.x);
+  products[size_t(i) * cols + j] += product;
+  if (i == j) totals[i] += sum(SIDE * SIDE + blockIdx.y), totals[cols + i] += product;
 }

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/medley/medley/kernels"
 )
@@ -20,16 +21,19 @@ func scatterModule(compute kernels.DType, width int) module {
 	return module{"scatter.cu", fmt.Sprintf("TENSOR_CORES=%t V=%d", compute == kernels.BF16, width)}
 }
 
-// Scatter splits the rows into as many bands as fill the card once, if the workspace has room.
+// Scatter splits the rows into the number of bands that ends soonest, with one block to a
+// multiprocessor, among those for whose sums the workspace has room.
 func (r *recorder) Scatter(op kernels.Scatter) {
 	const side, shortestBand = 128, 256
 	const room = workspaceBytes / (4 * side * (side + 1))
 	across := ceilDiv(op.X.Cols, side)
 	squares := across * (across + 1) / 2
 	m := scatterModule(r.info.Compute, floatsPerLoad(op.X, op.Centre))
-	bands := max(min(min(r.card.Multiprocessors, room)/squares, ceilDiv(op.X.Rows, shortestBand)), 1)
-	if squares > r.card.Multiprocessors/8 { // few bands would leave much of the card idle, and several waves even that out
-		bands = max(min(room/squares, ceilDiv(op.X.Rows, shortestBand)), 1)
+	bands, waves := 1, func(bands int) int { return ceilDiv(bands*squares, r.card.Multiprocessors) }
+	for more := 2; more <= min(room/squares, ceilDiv(op.X.Rows, shortestBand)); more++ {
+		if waves(more)*bands < waves(bands)*more {
+			bands = more
+		}
 	}
 	for first := 0; first < squares; first += room {
 		count := min(room, squares-first)
@@ -45,4 +49,28 @@ func (r *recorder) Project(op kernels.Project) {
 	grid := dim{X: ceilDiv(op.X.Rows, tileRows) * ceilDiv(op.Out.Cols, tileCols)}
 	r.launch(projectModule(floatsPerLoad(op.X, op.Axes, op.Centre)), "project", grid, dim{X: threads},
 		op.Out, op.X, op.Axes, op.Centre, op.Bias, op.X.Live, op.X.Rows, op.X.Cols, op.Out.Cols)
+}
+
+var reductionModule = module{file: "reduction.cu"}
+
+func (r *recorder) StartReduction(op kernels.StartReduction) {
+	n := op.Work.Cols
+	r.Clear(kernels.Clear{Out: op.Work.View(n*n, op.Work.Rows-n, n)})
+	r.launch(reductionModule, "start_reduction", dim{X: n}, dim{X: blockThreads}, op.Work, op.Products, op.Offsets, op.Factors, n)
+}
+
+func (r *recorder) Reduce(op kernels.Reduce) {
+	n := op.Work.Cols
+	grid := dim{X: min(ceilDiv(n, blockThreads/warpSize), 4*r.card.Multiprocessors)}
+	for step := range op.Steps {
+		r.launch(reductionModule, "reduce", grid, dim{X: blockThreads}, op.Tridiagonal, op.Work, op.From, step, n)
+	}
+}
+
+func (r *recorder) Reflect(op kernels.Reflect) {
+	r.launch(reflectModule(op.Work.Cols), "reflect", dim{X: op.Vectors.Rows}, dim{X: blockThreads}, op.Vectors, op.Work, op.Work.Cols)
+}
+
+func reflectModule(n int) module {
+	return module{"reflect.cu", fmt.Sprint("EACH=", 1<<bits.Len(uint(ceilDiv(n, blockThreads)-1)))}
 }

@@ -42,6 +42,7 @@ func FitStream[T Number](ctx context.Context, device *engine.Device, stream iter
 	if errors.Is(err, errTooCoarse) {
 		options.Report.Notef("reading the rows again, since %v", err)
 		options.Float64 = true
+		f.products.free()
 		return FitStream(ctx, device, stream, options)
 	}
 	return model, err
@@ -187,11 +188,10 @@ func (f *fitter) finish(ctx context.Context) (*Model, error) {
 	if err := f.flush(ctx); err != nil {
 		return nil, err
 	}
-	scatter, err := f.products.read()
-	if err != nil {
+	if err := f.products.finish(); err != nil {
 		return nil, err
 	}
-	return f.solve(ctx, scatter, f.Options)
+	return f.solve(ctx, &f.products.symmetric, f.Options)
 }
 
 // finishWide analyses a table with fewer rows than columns through the products of its rows, which
@@ -205,22 +205,21 @@ func (f *fitter) finishWide(ctx context.Context) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	for j, scale := range m.Scale {
-		floats.Scale(1/(scale*math.Sqrt(f.freedom())), column(j))
+	for j, scale := range m.Scale { // the products then have a trace of one, which float32 holds whatever the units
+		floats.Scale(1/(scale*math.Sqrt(f.freedom()*m.TotalVariance)), column(j))
 	}
 	if err := f.addProducts(ctx, columns, f.rows); err != nil {
 		return nil, err
 	}
-	gram, err := f.products.read()
+	if err := f.products.finish(); err != nil {
+		return nil, err
+	}
+	vectors, err := f.products.leading(ctx, m, slices.Repeat([]float64{1}, f.rows), f.Options, f.rows-1)
 	if err != nil {
 		return nil, err
 	}
-	variances, vectors, err := gram.leading(ctx, f.Options, f.rows-1)
-	if err != nil {
-		return nil, err
-	}
-	if m.Variances = variances; slices.Contains(variances, 0) { // a direction without spread has no axis here
-		m.Variances = variances[:slices.Index(variances, 0)]
+	if null := slices.Index(m.Variances, 0); null >= 0 { // a direction without spread has no axis here
+		m.Variances = m.Variances[:null]
 	}
 	axes := linalg.Dots(vectors[:m.Count()*f.rows], columns, f.rows)
 	for axis := range slices.Chunk(axes, m.Cols()) {

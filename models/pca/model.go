@@ -36,6 +36,7 @@ type Options struct {
 	// Float64 sums on the host from the start. Without it that happens only for small tables, and in a
 	// second pass over those for which the device's float32 proves too coarse.
 	Float64 bool
+	Scree   bool // fill in [Model.Scree]
 	Report  progress.Reporter
 }
 
@@ -61,6 +62,8 @@ type Model struct {
 	Variances     []float64 // of the components, falling; zero where the data has no spread
 	TotalVariance float64   // of all columns, after scaling
 	Whiten        bool
+	// Scree has the share of every component, kept or not, if the options asked. It is not saved.
+	Scree []float64
 }
 
 // Cols returns the number of columns that the model reads.

@@ -6,9 +6,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/medley/medley/engine"
-	"github.com/medley/medley/nn/linalg"
 )
 
 var (
@@ -49,76 +46,57 @@ func (s *moments) newModel(options Options, squares func(col int) float64) (*Mod
 	return m, nil
 }
 
-// solve finishes a model from the products of the centred columns.
-func (s *moments) solve(ctx context.Context, scatter symmetric, options Options) (*Model, error) {
-	n := scatter.side
-	if scatter.outOfRange() {
-		return nil, errTooCoarse
-	}
-	m, err := s.newModel(options, scatter.diagonal)
+// solve finishes a model from the products of the columns.
+func (s *moments) solve(ctx context.Context, scatter *symmetric, options Options) (*Model, error) {
+	m, err := s.newModel(options, func(j int) float64 { return scatter.diagonal[j] })
 	if err != nil {
 		return nil, err
 	}
-	factors := make([]float64, n)
-	for i, scale := range m.Scale {
-		factors[i] = 1 / (scale * math.Sqrt(s.freedom()))
-		row := scatter.lower[i*n:][:i+1]
-		for j := range row {
-			row[j] *= factors[i] * factors[j]
-		}
+	factors := make([]float64, len(m.Scale))
+	for j, scale := range m.Scale {
+		factors[j] = 1 / scale
 	}
-	var axes []float64
-	if m.Variances, axes, err = scatter.leading(ctx, options, min(n, s.rows-1)); err != nil {
+	axes, err := scatter.leading(ctx, m, factors, options, min(len(factors), s.rows-1))
+	if err != nil {
 		return nil, err
 	}
 	m.setAxes(axes)
 	return m, nil
 }
 
-// symmetric is a matrix of sums of products.
-type symmetric struct {
-	side   int
-	lower  []float64      // side x side, of which the lower triangle counts
-	device *engine.Device // that summed it in float32; nil if the host did in float64
-}
-
-func (s symmetric) diagonal(i int) float64 { return s.lower[i*s.side+i] }
-
-// outOfRange reports whether squares may have overflowed or underflowed in float32.
-func (s symmetric) outOfRange() bool {
-	const smallest = 1e-28
-	var trace float64
-	for i := range s.side {
-		if trace += s.diagonal(i); s.diagonal(i) > 0 && s.diagonal(i) < smallest {
-			return s.device != nil
+// leading multiplies the rows and columns by factors, and returns the eigenvectors that the options
+// ask for, up to most. Their shares of the trace give m its variances. It uses the matrix up.
+func (s *symmetric) leading(ctx context.Context, m *Model, factors []float64, options Options, most int) ([]float64, error) {
+	diagonal := floats.MulTo(make([]float64, len(factors)), s.diagonal, factors)
+	floats.Mul(diagonal, factors)
+	largest := floats.Max(diagonal)
+	floats.Scale(1/largest, diagonal)
+	floats.Scale(1/math.Sqrt(largest), factors)
+	trace := floats.Sum(diagonal)
+	reduced, reflect, err := s.reduce(ctx, factors)
+	if err != nil {
+		return nil, err
+	}
+	if options.Scree {
+		m.Scree = reduced.Values(most)
+		for k, value := range m.Scree {
+			m.Scree[k] = max(value/trace, 0)
 		}
-	}
-	return s.device != nil && (trace == 0 || !finite(trace))
-}
-
-// leading returns the eigenvalues that the options ask for, up to most, and their vectors as rows.
-// It uses the matrix up.
-func (s symmetric) leading(ctx context.Context, options Options, most int) (values, vectors []float64, err error) {
-	if s.outOfRange() {
-		return nil, nil, errTooCoarse
-	}
-	diagonal := make([]float64, s.side)
-	for i := range diagonal {
-		diagonal[i] = s.diagonal(i)
 	}
 	if options.Count > 0 {
 		most = min(most, options.Count)
 	}
-	eigen, err := linalg.SymmetricEigen(ctx, s.lower, s.side)
-	if err != nil {
-		return nil, nil, err
-	}
-	values = eigen.Values[:most]
+	values := reduced.Values(most)
 	if options.Share > 0 {
-		values = values[:countFor(values, options.Share*floats.Sum(diagonal))]
+		values = values[:countFor(values, options.Share*trace)]
 	}
-	vectors = eigen.Vectors(len(values))
-	return values, vectors, s.judge(values, vectors, diagonal)
+	vectors := reduced.Vectors(values)
+	if err := reflect(vectors); err != nil {
+		return nil, err
+	}
+	err = s.judge(values, vectors, diagonal)
+	m.Variances = floats.ScaleTo(values, m.TotalVariance/trace, values)
+	return vectors, err
 }
 
 // countFor returns the fewest values whose sum exceeds the target, or all.
@@ -134,7 +112,7 @@ func countFor(values []float64, target float64) int {
 // judge sets values that are only rounding to zero, and refuses those that float32 has blurred.
 // An element's error goes with the size of its row and column, so a value's error goes with the
 // diagonal as its vector weighs it, and not with the largest value.
-func (s symmetric) judge(values, vectors, diagonal []float64) error {
+func (s *symmetric) judge(values, vectors, diagonal []float64) error {
 	const (
 		trustedIn32 = 2e-3 // an error of 1e-7 is then 5e-5 of the value
 		zeroIn64    = 1e-13
@@ -142,15 +120,15 @@ func (s symmetric) judge(values, vectors, diagonal []float64) error {
 	)
 	for k, value := range values {
 		var size float64
-		for j, x := range vectors[k*s.side:][:s.side] {
+		for j, x := range vectors[k*len(diagonal):][:len(diagonal)] {
 			size += x * x * diagonal[j]
 		}
-		switch {
-		case value <= zeroIn64*size+solverNoise*values[0] && (s.device == nil || size <= solverNoise*values[0]):
-			clear(values[k:])
-			return nil
-		case s.device != nil && value < trustedIn32*size:
+		noise := solverNoise * values[0]
+		if s.device != nil && size > noise && value < trustedIn32*size {
 			return errTooCoarse
+		}
+		if value <= zeroIn64*size+noise {
+			clear(values[k:])
 		}
 	}
 	return nil

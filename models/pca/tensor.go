@@ -1,11 +1,8 @@
 package pca
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -52,45 +49,38 @@ func fitInPlace(ctx context.Context, device *engine.Device, x kernels.Tensor, op
 	}
 	floats.Scale(float64(n)/float64(len(pilot)), s.mean)
 	for range 2 {
-		centre := convert(make([]float32, n), s.mean)
-		sums, err := scatterAbout(device, x, centre)
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return nil, fmt.Errorf("summing the rows: %w", err)
-		}
-		scatter, totals, near := symmetric{n, sums[:n*n], device}, sums[n*n:], true
-		for i, total := range totals {
-			s.mean[i] = float64(centre[i]) + total/rows
-			floats.AddScaled(scatter.lower[i*n:][:i+1], -total/rows, totals[:i+1])
-			near = near && total*total/rows <= scatter.diagonal(i)
-		}
-		if near {
-			return s.solve(ctx, scatter, options)
+		if model, err := s.fitAboutMean(ctx, device, x, options); model != nil || err != nil {
+			return model, err
 		}
 	}
 	return nil, errTooCoarse
 }
 
-// scatterAbout returns the products of the rows about a centre, and then their totals.
-func scatterAbout(device *engine.Device, x kernels.Tensor, centre []float32) ([]float64, error) {
-	var in, sums engine.Tensor
-	n := x.Cols
-	step, err := device.Record(engine.Inference, func(g *engine.Graph) {
-		in = g.Input(kernels.Tensor{DType: kernels.F32, Rows: 1, Cols: n})
-		sums = g.Output(engine.Tensor{Tensor: g.Temporary(kernels.Tensor{DType: kernels.F64, Rows: n + 1, Cols: n})})
-		engine.Emit(g, kernels.Recorder.Clear, kernels.Clear{Out: sums.Tensor})
-		engine.Emit(g, kernels.Recorder.Scatter, kernels.Scatter{Products: sums.View(0, n, n), Totals: sums.View(n*n, 1, n), X: x, Centre: in.Tensor})
-	})
+// fitAboutMean makes the mean exact. It returns no model if the mean was off by more than a deviation.
+func (s *moments) fitAboutMean(ctx context.Context, device *engine.Device, x kernels.Tensor, options Options) (*Model, error) {
+	var scatter symmetric
+	if err := scatter.allocate(device, x.Cols); err != nil {
+		return nil, err
+	}
+	defer scatter.sums.Free()
+	centre := convert(make([]float32, x.Cols), s.mean)
+	if err := device.Write(scatter.centre(), raw.Bytes(centre)); err != nil {
+		return nil, err
+	}
+	if err := device.Once(func(g *engine.Graph) { scatter.emitScatter(g, x) }); err != nil {
+		return nil, err
+	}
+	totals, err := scatter.readDiagonal(1 / s.weight)
 	if err != nil {
 		return nil, err
 	}
-	defer step.Free()
-	run, err := step.Launch(func(run *engine.Run) { copy(run.Floats(in), centre) })
-	if err != nil {
-		return nil, err
+	near := true
+	for j, total := range totals {
+		s.mean[j] = float64(centre[j]) + total/s.weight
+		near = near && total*total/s.weight <= scatter.diagonal[j]
 	}
-	defer run.Release()
-	if err := run.Wait(); err != nil {
-		return nil, err
+	if !near {
+		return nil, context.Cause(ctx)
 	}
-	return slices.Clone(raw.As[float64](run.Bytes(sums))), nil
+	return s.solve(ctx, &scatter, options)
 }

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/medley/medley/internal/dense"
 )
 
 // sharedWork is the number of multiplications below which one thread is faster than several.
@@ -72,7 +74,7 @@ func addDots(c, a, b []float64, depth int, lower bool) {
 				}
 				for i := top; i < bottom; i += len(left) {
 					left[0], left[1] = a[i*depth+k:][:terms], a[min(i+1, bottom-1)*depth+k:][:terms]
-					dotTile(&sums, &left, &up)
+					dense.DotTile(&sums, &left, &up)
 					for m := range min(len(left), bottom-i) {
 						for n, sum := range sums[m][:min(len(up), right-j)] {
 							c[(i+m)*cols+j+n] += sum

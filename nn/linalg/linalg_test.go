@@ -72,6 +72,11 @@ func checkEigen(t *testing.T, a []float64, n int) {
 	if gap := floats.Distance(e.Values, want, math.Inf(1)); !(gap <= 1e-13*norm) {
 		t.Errorf("the values are off by %g", gap/norm)
 	}
+	for k, value := range e.reduced.Values(n / 8) {
+		if gap := math.Abs(value*e.unit - want[k]); !(gap <= 1e-13*norm) {
+			t.Errorf("by bisection, value %d is off by %g", k, gap/norm)
+		}
+	}
 	vectors := e.Vectors(n)
 	images, overlaps := Dots(vectors, a, n), Dots(vectors, vectors, n)
 	for k, value := range e.Values {

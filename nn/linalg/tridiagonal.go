@@ -3,19 +3,67 @@ package linalg
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/gonum"
 )
 
-// tridiagonal is a symmetric matrix with a norm of about one or more. beside[i] joins i and i + 1.
-type tridiagonal struct{ diagonal, beside []float64 }
+// Tridiagonal is a finite symmetric matrix with a norm of about one or more. Beside[i] joins i and
+// i - 1, so the first is zero.
+type Tridiagonal struct{ Diagonal, Beside []float64 }
 
-// vectors finds the eigenvectors of falling eigenvalues by inverse iteration. Those of values that
+// bound is no less than the size of any eigenvalue.
+func (t Tridiagonal) bound() float64 {
+	return max(floats.Norm(t.Diagonal, math.Inf(1))+2*floats.Norm(t.Beside, math.Inf(1)), 1)
+}
+
+// Values returns the count largest eigenvalues, falling: many by QL iteration, and few by bisection.
+func (t Tridiagonal) Values(count int) []float64 {
+	n, values := len(t.Diagonal), slices.Clone(t.Diagonal)
+	if count > n/8 && (gonum.Implementation{}).Dsterf(n, values, slices.Clone(t.Beside[1:])) {
+		slices.Reverse(values)
+		return values[:count]
+	}
+	share((count+lanes-1)/lanes, 8*halvings*count*n, func(group int) {
+		found := t.bisect(group * lanes)
+		copy(values[group*lanes:count], found[:])
+	})
+	return values[:count]
+}
+
+// Bisection seeks several values at once, so that their divisions overlap.
+const lanes, halvings = 4, 56
+
+// bisect finds the values from the given rank on. As many lie above x as t - x I has positive pivots.
+func (t Tridiagonal) bisect(rank int) (x [lanes]float64) {
+	const tiny = 1e-200
+	step := t.bound()
+	for range halvings {
+		pivots, above := [lanes]float64{1, 1, 1, 1}, [lanes]int{}
+		for i, diagonal := range t.Diagonal {
+			square := t.Beside[i] * t.Beside[i]
+			for l := range lanes {
+				pivot := diagonal - x[l] - square/pivots[l]
+				if pivot == 0 {
+					pivot = -tiny
+				}
+				pivots[l], above[l] = pivot, above[l]+int(^math.Float64bits(pivot)>>63)
+			}
+		}
+		step /= 2
+		for l := range lanes {
+			x[l] += math.Copysign(step, float64(above[l]-rank-l-1))
+		}
+	}
+	return x
+}
+
+// Vectors finds the eigenvectors of falling eigenvalues by inverse iteration. Those of values that
 // lie apart come out orthogonal; the others are made so.
-func (t tridiagonal) vectors(values []float64) []float64 {
+func (t Tridiagonal) Vectors(values []float64) []float64 {
 	const rounds, nearby, epsilon = 3, 1e-5, 0x1p-52
-	n := len(t.diagonal)
-	norm := max(floats.Norm(t.diagonal, math.Inf(1))+2*floats.Norm(t.beside, math.Inf(1)), 1)
+	n, norm := len(t.Diagonal), t.bound()
 	vectors, factors := make([]float64, len(values)*n), make([]pivotRow, n)
 	random := rand.New(rand.NewPCG(1, 1))
 	firstNear, shift := 0, math.Inf(1)
@@ -52,11 +100,12 @@ type pivotRow struct {
 }
 
 // factor decomposes t - shift I, and keeps its pivots from being smaller than tiny.
-func (t tridiagonal) factor(rows []pivotRow, shift, tiny float64) {
+func (t Tridiagonal) factor(rows []pivotRow, shift, tiny float64) {
 	invert := func(pivot float64) float64 { return 1 / math.Copysign(max(math.Abs(pivot), tiny), pivot) }
-	pivot, next := t.diagonal[0]-shift, t.beside[0]
-	for i := range len(rows) - 1 {
-		below, diagonal, beyond := t.beside[i], t.diagonal[i+1]-shift, t.beside[i+1]
+	n := len(rows)
+	pivot, next := t.Diagonal[0]-shift, t.Beside[1%n]
+	for i := range n - 1 {
+		below, diagonal, beyond := t.Beside[i+1], t.Diagonal[i+1]-shift, t.Beside[(i+2)%n]
 		if math.Abs(below) > max(math.Abs(pivot), tiny) {
 			multiplier := pivot / below
 			rows[i] = pivotRow{1 / below, diagonal, beyond, multiplier, true}
@@ -67,7 +116,7 @@ func (t tridiagonal) factor(rows []pivotRow, shift, tiny float64) {
 			pivot, next = diagonal-below*inverse*next, beyond
 		}
 	}
-	rows[len(rows)-1] = pivotRow{inverse: invert(pivot)}
+	rows[n-1] = pivotRow{inverse: invert(pivot)}
 }
 
 func solve(rows []pivotRow, x []float64) {

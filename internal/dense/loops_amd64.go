@@ -1,4 +1,4 @@
-package linalg
+package dense
 
 import "golang.org/x/sys/cpu"
 

@@ -1,9 +1,9 @@
-package linalg
+package dense
 
 // The two inner loops. Each has a twin in assembly for as many elements as fill whole vectors.
 
-// dotTile sets sums[m][n] to the dot product of a[m] and b[n].
-func dotTile(sums *[2][4]float64, a *[2][]float64, b *[4][]float64) {
+// DotTile sets sums[m][n] to the dot product of a[m] and b[n].
+func DotTile(sums *[2][4]float64, a *[2][]float64, b *[4][]float64) {
 	done := vectorised(len(a[0]))
 	if *sums = [2][4]float64{}; done > 0 {
 		dotTileVectors(sums, a, b, done)
