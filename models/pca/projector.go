@@ -95,14 +95,11 @@ func (p *Projector) Transform64(ctx context.Context, rows []float64) ([]float32,
 // Inverse returns the rows that have the given components, and nothing outside them.
 func (p *Projector) Inverse(ctx context.Context, components []float32) ([]float64, error) {
 	centred, err := apply(ctx, p, components, true)
-	if err != nil {
-		return nil, err
-	}
 	rows := convert(make([]float64, len(centred)), centred)
 	for row := range slices.Chunk(rows, p.Cols()) {
 		floats.Add(row, p.Mean)
 	}
-	return rows, nil
+	return rows, err
 }
 
 // BatchRows is the number of rows that one launch takes at most.
@@ -111,11 +108,12 @@ func (p *Projector) BatchRows() int {
 	return max(1<<bits.Len(uint(batchValues/p.Cols()))/2, 1)
 }
 
-// RowError names a row, counted from 0, whose result is not finite.
-type RowError struct{ Row int }
+// OverflowError lists the rows, counted from 0, whose results are not finite. The results of the
+// other rows come with it.
+type OverflowError struct{ Rows []int }
 
-func (e *RowError) Error() string {
-	return fmt.Sprintf("row %d has a value that is missing or too large", e.Row+1)
+func (e *OverflowError) Error() string {
+	return fmt.Sprintf("row %d has a value that is missing or too large", e.Rows[0]+1)
 }
 
 func apply[T Number](ctx context.Context, p *Projector, rows []T, inverse bool) ([]float32, error) {
@@ -154,8 +152,14 @@ func apply[T Number](ctx context.Context, p *Projector, rows []T, inverse bool) 
 			return nil, err
 		}
 	}
-	if bad := slices.IndexFunc(results, func(x float32) bool { return !finite(float64(x)) }); bad >= 0 {
-		return nil, &RowError{bad / width}
+	var bad []int
+	for i := range len(results) / width {
+		if !allFinite(results[i*width:][:width]) {
+			bad = append(bad, i)
+		}
+	}
+	if bad != nil {
+		return results, &OverflowError{bad}
 	}
 	return results, nil
 }
