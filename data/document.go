@@ -27,6 +27,8 @@ type Entity struct {
 	// Assertion says whether the patient has it, and Cue is the words that say so, if any.
 	Assertion string `json:"assertion,omitempty"`
 	Cue       *Cue   `json:"cue,omitempty"`
+	// Fields holds the input entity's other fields, which pass through to JSON Lines.
+	Fields map[string]json.RawMessage `json:"-"`
 }
 
 // Cue is the words behind an assertion.
@@ -40,6 +42,7 @@ func EntityID(index int) string { return "T" + strconv.Itoa(index+1) }
 
 // Relation joins two entities by their ids.
 type Relation struct {
+	ID    string  `json:"id,omitempty"`
 	Label string  `json:"label"`
 	Head  string  `json:"head"`
 	Tail  string  `json:"tail"`
@@ -63,6 +66,8 @@ type Document struct {
 	Source Position
 	// BadSpans lists the annotations that the reader had to leave out of Entities.
 	BadSpans []*RecordError
+	// Remark is what the reader had to assume, if the user should hear of it.
+	Remark string
 }
 
 // Position is a place in the input. Line counts from 1, and is 0 for a whole file.

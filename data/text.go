@@ -63,12 +63,13 @@ func quote(spans []Span, length int, slice func(start, end int) string) string {
 }
 
 // Mend checks an entity against the text, and returns it in standard form: spans in order and free
-// of white space at their ends, and Text quoted from them.
+// of white space at their ends, those that only white space parts made one, and Text quoted from them.
 func (t Text) Mend(e Entity) (Entity, error) {
 	if e.Label = strings.TrimSpace(e.Label); e.Label == "" || len(e.Spans) == 0 {
 		return e, errors.New("it needs a label and a span")
 	}
-	e.Spans = slices.SortedFunc(slices.Values(e.Spans), func(a, b Span) int { return a.Start() - b.Start() })
+	listed := e.Spans
+	e.Spans = slices.SortedFunc(slices.Values(listed), func(a, b Span) int { return a.Start() - b.Start() })
 	end := 0
 	for _, span := range e.Spans {
 		if span.Start() < end || span.End() <= span.Start() {
@@ -77,22 +78,39 @@ func (t Text) Mend(e Entity) (Entity, error) {
 		end = span.End()
 	}
 	switch {
-	case e.Text != "" && !sameWords(t.Quote(e.Spans), e.Text):
+	case e.Text != "" && !sameWords(t.Quote(e.Spans), e.Text) && !sameWords(t.Quote(listed), e.Text):
 		return e, fmt.Errorf("its text is not what stands at %v%s", e.Spans, t.likelyUnit(e))
 	case end > t.Len():
 		return e, fmt.Errorf("it ends at %d, past the text's %d code points", end, t.Len())
 	}
-	for i, span := range e.Spans {
-		covered := t.Slice(span.Start(), span.End())
-		trimmed := strings.TrimLeftFunc(covered, unicode.IsSpace)
-		if trimmed == "" {
-			return e, fmt.Errorf("span %d to %d is only white space", span.Start(), span.End())
-		}
-		start := span.End() - utf8.RuneCountInString(trimmed)
-		e.Spans[i] = Span{start, start + utf8.RuneCountInString(strings.TrimSpace(trimmed))}
+	if e.Spans = t.tighten(e.Spans); len(e.Spans) == 0 {
+		return e, fmt.Errorf("span %d to %d is only white space", listed[0].Start(), listed[0].End())
 	}
 	e.Text = t.Quote(e.Spans)
 	return e, nil
+}
+
+// tighten trims sorted spans in place, and joins those with only white space between them.
+func (t Text) tighten(spans []Span) []Span {
+	tight := spans[:0]
+	for _, span := range spans {
+		span = t.Trim(span)
+		switch last := len(tight) - 1; {
+		case span.Start() == span.End():
+		case last >= 0 && strings.TrimSpace(t.Slice(tight[last].End(), span.Start())) == "":
+			tight[last][1] = span.End()
+		default:
+			tight = append(tight, span)
+		}
+	}
+	return tight
+}
+
+// Trim returns the span without the white space at its ends.
+func (t Text) Trim(span Span) Span {
+	trimmed := strings.TrimLeftFunc(t.Slice(span.Start(), span.End()), unicode.IsSpace)
+	start := span.End() - utf8.RuneCountInString(trimmed)
+	return Span{start, start + utf8.RuneCountInString(strings.TrimSpace(trimmed))}
 }
 
 func sameWords(a, b string) bool { return a == b || slices.Equal(strings.Fields(a), strings.Fields(b)) }

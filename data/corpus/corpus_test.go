@@ -112,7 +112,7 @@ func TestR34FaultsAreNamedByPlaceAndNeverQuoted(t *testing.T) {
 		"a\tO\nZorblat\tI-X\n":    "f:2: an entity lacks its B tag",
 		zipped(strings.Repeat("a\tB-X\n", 99))[:30]: "unexpected EOF",
 		`{"text": Zorblat}`:                         "f:1: not valid JSON at byte 10",
-		`[{"text": "Zorblat"}]`:                     "f:1: not a JSON object",
+		`[{"text": "Zorblat"}, "Zorblat"]`:          "f:1: item 2: not a JSON object",
 		`{"Zorblat": 1}`:                            `f:1: no "text" field`,
 		`{"text": "", "entities": "Zorblat"}`:       `f:1: "entities" is not a list`,
 		`{"text": "Zorblat", "entities": [{"label": "X", "spans": [[0, 9]]}]}`:                       "f:1: entity 1: it ends at 9, past the text's 7",

@@ -22,6 +22,9 @@ func ReadLabelled(files []input.File, format Format, report progress.Reporter) S
 		for doc, err := range read(files, format, true) {
 			err = cmp.Or(err, labels.check(doc))
 			bad, good = append(bad, doc.BadSpans...), good+len(doc.Entities)
+			if doc.Remark != "" {
+				report.Notef("%v: %s", doc.Source, doc.Remark)
+			}
 			if !yield(doc, err) {
 				return
 			}
@@ -30,7 +33,7 @@ func ReadLabelled(files []input.File, format Format, report progress.Reporter) S
 		case 100*len(bad) > good+len(bad):
 			yield(data.Document{}, fmt.Errorf("%s; %d of %d spans are bad, and the limit is 1%%", bad[0].Error(), len(bad), good+len(bad)))
 		case good == 0 && len(files) > 0:
-			yield(data.Document{}, fmt.Errorf("%s has no entities: labelled CoNLL or JSON Lines is needed", files[0].Name()))
+			yield(data.Document{}, fmt.Errorf("%s has no entities: labelled documents are needed", files[0].Name()))
 		case bad != nil:
 			for _, fault := range bad {
 				report.Notef("skipped %v", fault)

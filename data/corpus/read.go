@@ -23,12 +23,13 @@ const (
 	JSONL Format = "jsonl"
 	CoNLL Format = "conll" // BIO or BIOES
 	IOB1  Format = "iob1"  // CoNLL in which an entity may open with I
+	Brat  Format = "brat"  // NAME.txt with NAME.ann
 	Text  Format = "text"  // a document a line, or a file each in a folder
 	Whole Format = "whole" // a document a file
 )
 
 // Formats lists them all.
-var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Text, Whole}
+var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, Text, Whole}
 
 // Validate reports an unknown format.
 func (f Format) Validate() error {
@@ -50,8 +51,13 @@ func read(files []input.File, format Format, labelled bool) Stream {
 			yield(data.Document{}, err)
 			return
 		}
+		pairs := newPairing(files, format, labelled)
 		for _, file := range files {
-			for doc, err := range readFile(file, format, labelled) {
+			docs, paired := pairs.read(file)
+			if !paired {
+				docs = readFile(file, format, labelled)
+			}
+			for doc, err := range docs {
 				_, local := errors.AsType[*data.RecordError](err)
 				if err != nil && !local && file.InFolder {
 					// One unreadable file among many is one bad record.
@@ -72,17 +78,20 @@ func readFile(file input.File, format Format, labelled bool) Stream {
 			yield(data.Document{}, err)
 			return
 		}
-		defer r.Close() //nolint:errcheck // it was only read
+		defer r.Close()                    //nolint:errcheck // it was only read
+		head, _ := r.Peek(input.PeekBytes) // a failure comes again when the lines are read
 		if format == "" || format == Auto {
-			head, _ := r.Peek(input.PeekBytes) // a failure comes again when the lines are read
 			format = recognize(head, labelled)
 		}
 		if format == Whole || format == Text && file.InFolder {
 			yield(plainDocument(input.Whole(r, file.Name())))
 			return
 		}
-		empty := true
-		for doc, err := range parse(input.Lines(r.Reader, file.Name()), format) {
+		docs, empty := parse(input.Lines(r.Reader, file.Name()), format), true
+		if format == JSONL && jsonl.LooksLikeList(head) {
+			docs = jsonl.ReadList(r, file.Name())
+		}
+		for doc, err := range docs {
 			if empty = false; !yield(doc, err) {
 				return
 			}

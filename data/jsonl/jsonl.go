@@ -1,158 +1,126 @@
-// Package jsonl reads and writes documents as JSON Lines.
+// Package jsonl reads and writes documents as JSON Lines. It also reads them from one JSON list,
+// and under the field names of CCKS and Yidu-S4K.
 package jsonl
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
 )
+
+// groupField holds [data.Document.Group]. A plain "group" is too often a trial's arm or the like.
+const groupField = "split_group"
 
 var opening = regexp.MustCompile(`^\s*(\[\s*)?\{\s*("|$)`)
 
 // Looks reports whether text starts as a JSON object does, or a list of them.
 func Looks(head []byte) bool { return opening.Match(head) }
 
-// entity also takes the common form with a start and an end in place of spans.
-type entity struct {
-	ID         any
-	Label      string
-	Spans      [][]float64 // pandas writes whole numbers with a point
-	Start, End *float64
-	Text       string
-	Score      float32
+// object is what remains to be read of a JSON object.
+type object map[string]json.RawMessage
+
+// take moves the first of the named fields that is there into value. It reports false if that
+// field does not fit.
+func (o object) take(value any, names ...string) bool {
+	for _, name := range names {
+		if field, ok := o[name]; ok {
+			if json.Unmarshal(field, value) != nil {
+				return false
+			}
+			delete(o, name)
+			break
+		}
+	}
+	return true
 }
 
 // Parse reads one line. Its errors are written here, since those of encoding/json quote the input.
 func Parse(line input.Line) (data.Document, error) {
-	doc := data.Document{ID: line.String(), Source: line.Position}
-	if err := json.Unmarshal([]byte(line.Text), &doc.Fields); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !strings.HasPrefix(line.Text, "[") {
+	var fields object
+	if err := json.Unmarshal([]byte(line.Text), &fields); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return data.Document{}, line.Errorf("not valid JSON at byte %d; JSON Lines has one whole object on each line", syntax.Offset)
 		}
-		return data.Document{}, line.Errorf("not a JSON object; JSON Lines has one on each line, with no list around them")
+		return data.Document{}, line.Errorf("not a JSON object")
 	}
+	doc := data.Document{ID: line.String(), Source: line.Position, Fields: fields}
 	var text *string
-	if !take(doc.Fields, "text", &text) || text == nil {
+	if !fields.take(&text, "text", "originalText") || text == nil {
 		return data.Document{}, line.Errorf(`no "text" field that is a string`)
 	}
 	doc.Text = *text
-	if !take(doc.Fields, "id", &doc.ID) {
-		doc.ID = string(doc.Fields["id"])
+	if !fields.take(&doc.ID, "id") {
+		doc.ID = string(fields["id"])
 	}
-	var entities []entity
-	if !take(doc.Fields, "entities", &entities) {
+	var entities []object
+	switch {
+	case !fields.take(&entities, "entities"):
 		return data.Document{}, line.Errorf(`"entities" is not a list of {"label": "...", "spans": [[start, end]]}`)
-	}
-	if !take(doc.Fields, "relations", &doc.Relations) {
+	case !fields.take(&doc.Relations, "relations"):
 		return data.Document{}, line.Errorf(`"relations" is not a list of {"label": "...", "head": "...", "tail": "..."}`)
+	case !fields.take(&doc.Group, groupField):
+		return data.Document{}, line.Errorf("%q is not a string", groupField)
 	}
 	addEntities(&doc, entities)
 	return doc, nil
 }
 
-// take moves a field, if there is one, into value. It reports false if the field does not fit.
-func take(fields map[string]json.RawMessage, name string, value any) bool {
-	if field, ok := fields[name]; ok && json.Unmarshal(field, value) != nil {
-		return false
-	}
-	delete(fields, name)
-	return true
-}
-
-func addEntities(doc *data.Document, entities []entity) {
+func addEntities(doc *data.Document, entities []object) {
 	if entities == nil {
 		return
 	}
 	text := data.NewText(doc.Text)
-	for i, e := range entities {
-		if e.Spans == nil && e.Start != nil && e.End != nil {
-			e.Spans = [][]float64{{*e.Start, *e.End}}
-		}
-		found := data.Entity{ID: data.EntityID(i), Label: e.Label, Text: e.Text, Score: e.Score}
-		if e.ID != nil {
-			found.ID = fmt.Sprint(e.ID)
-		}
-		var err error
-		for _, span := range e.Spans {
-			if len(span) != 2 || slices.ContainsFunc(span, func(x float64) bool { return x != float64(int32(x)) }) {
-				err = errors.New("a span must be [start, end], in whole numbers")
-				break
-			}
-			found.Spans = append(found.Spans, data.Span{int(span[0]), int(span[1])})
-		}
+	for i, fields := range entities {
+		entity, err := fields.entity(i)
 		if err == nil {
-			found, err = text.Mend(found)
+			entity, err = text.Mend(entity)
 		}
 		if err != nil {
 			doc.BadSpans = append(doc.BadSpans, doc.Source.Errorf("entity %d: %v", i+1, err))
 			continue
 		}
-		doc.Entities = append(doc.Entities, found)
+		doc.Entities = append(doc.Entities, entity)
 	}
 }
 
-// Writer writes documents, a line each.
-type Writer struct {
-	out     io.Writer
-	line    bytes.Buffer
-	encoder *json.Encoder
-}
-
-// NewWriter returns a writer that makes one call to out for each document.
-func NewWriter(out io.Writer) *Writer {
-	w := &Writer{out: out}
-	w.encoder = json.NewEncoder(&w.line)
-	w.encoder.SetEscapeHTML(false)
-	return w
-}
-
-// Write writes the id, the text, the entities, any relations, and then other fields by name.
-func (w *Writer) Write(doc data.Document) error {
-	record := struct {
-		ID        any             `json:"id"`
-		Text      string          `json:"text"`
-		Entities  []data.Entity   `json:"entities"`
-		Relations []data.Relation `json:"relations,omitempty"`
-	}{doc.ID, doc.Text, doc.Entities, doc.Relations}
-	if id, ok := doc.Fields["id"]; ok {
-		record.ID = id
+// entity also takes the common form with a start and an end in place of spans.
+func (o object) entity(index int) (e data.Entity, err error) {
+	if !o.take(&e.ID, "id") {
+		e.ID = string(o["id"])
+		delete(o, "id")
 	}
-	if record.Entities == nil {
-		record.Entities = []data.Entity{}
-	}
-	w.line.Reset()
-	err := w.append(record, "")
-	w.line.Truncate(max(w.line.Len()-len("}"), 0))
-	for _, name := range slices.Sorted(maps.Keys(doc.Fields)) {
-		if name != "id" {
-			w.line.WriteByte(',')
-			err = cmp.Or(err, w.append(name, ":"), w.append(doc.Fields[name], ""))
+	e.ID = cmp.Or(e.ID, data.EntityID(index))
+	var spans [][]float64 // pandas writes whole numbers with a point
+	var start, end *float64
+	for _, field := range []struct {
+		value any
+		names []string
+	}{
+		{&e.Label, []string{"label", "label_type"}}, {&e.Text, []string{"text"}}, {&e.Score, []string{"score"}},
+		{&spans, []string{"spans"}}, {&start, []string{"start", "start_pos"}}, {&end, []string{"end", "end_pos"}},
+		{&e.Assertion, []string{"assertion"}}, {&e.Cue, []string{"cue"}},
+	} {
+		if !o.take(field.value, field.names...) {
+			return e, fmt.Errorf("its %s is of the wrong type", field.names[0])
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("document %s cannot be written as JSON", doc.ID)
+	if spans == nil && start != nil && end != nil {
+		spans = [][]float64{{*start, *end}}
 	}
-	w.line.WriteString("}\n")
-	_, err = w.out.Write(w.line.Bytes())
-	return err
-}
-
-// append encodes a value, and follows it with after in place of the encoder's line end.
-func (w *Writer) append(value any, after string) error {
-	if err := w.encoder.Encode(value); err != nil {
-		return err
+	for _, span := range spans {
+		if len(span) != 2 || slices.ContainsFunc(span, func(x float64) bool { return x != float64(int32(x)) }) {
+			return e, errors.New("a span must be [start, end], in whole numbers")
+		}
+		e.Spans = append(e.Spans, data.Span{int(span[0]), int(span[1])})
 	}
-	w.line.Truncate(w.line.Len() - len("\n"))
-	w.line.WriteString(after)
-	return nil
+	if len(o) > 0 {
+		e.Fields = o
+	}
+	return e, nil
 }
