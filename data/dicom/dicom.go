@@ -115,6 +115,10 @@ func (a *attributes) whole(t tag.Tag, absent int) int {
 	return int(a.number(t, float64(absent), false))
 }
 
+func (a *attributes) size() (width, height, frames int) {
+	return a.whole(tag.Columns, 0), a.whole(tag.Rows, 0), a.whole(tag.NumberOfFrames, 1)
+}
+
 // rescaling returns the elements that can hold the rescale: an enhanced file has it in its groups.
 func rescaling(elements []*dicom.Element) (kept []*dicom.Element) {
 	for _, e := range elements {
@@ -138,10 +142,8 @@ func describe(elements []*dicom.Element) (*picture.Picture, layout, error) {
 	}
 	l.stored = a.whole(tag.BitsStored, l.allocated)
 	l.highBit = a.whole(tag.HighBit, l.stored-1)
-	p := &picture.Picture{
-		Width: a.whole(tag.Columns, 0), Height: a.whole(tag.Rows, 0), Frames: a.whole(tag.NumberOfFrames, 1),
-		Channels: a.whole(tag.SamplesPerPixel, 1), Bits: l.stored,
-	}
+	p := &picture.Picture{Channels: a.whole(tag.SamplesPerPixel, 1), Bits: l.stored}
+	p.Width, p.Height, p.Frames = a.size()
 	if err := cmp.Or(a.err, scale.err, picture.CheckSize(p.Width, p.Height, p.Frames), l.check(p.Channels)); err != nil {
 		return nil, l, err
 	}

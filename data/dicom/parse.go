@@ -9,9 +9,10 @@ import (
 	"regexp"
 
 	"github.com/suyashkumar/dicom"
-	"github.com/suyashkumar/dicom/pkg/dicomio"
 	"github.com/suyashkumar/dicom/pkg/tag"
 	"github.com/suyashkumar/dicom/pkg/uid"
+
+	"github.com/medley/medley/data/picture"
 )
 
 const (
@@ -53,13 +54,20 @@ func parse(file []byte) (f *parsed, err error) {
 			err = damaged(nil)
 		}
 	}()
-	// Without a size, since the library would hold a deflated file to it.
-	parser, err := dicom.NewParser(bytes.NewReader(file), dicomio.LimitReadUntilEOF, nil,
-		dicom.SkipProcessingPixelDataValue(), dicom.AllowMissingMetaElementGroupLength(), dicom.AllowUnknownSpecificCharacterSet())
+	start := func(size int64) (*dicom.Parser, error) {
+		return dicom.NewParser(bytes.NewReader(file), size, nil,
+			dicom.SkipProcessingPixelDataValue(), dicom.AllowMissingMetaElementGroupLength(), dicom.AllowUnknownSpecificCharacterSet())
+	}
+	parser, err := start(int64(len(file)))
+	if err == nil {
+		f.syntax = text(parser.GetMetadata().Elements, tag.TransferSyntaxUID)
+	}
+	if f.syntax == uid.DeflatedExplicitVRLittleEndian { // the library counts inflated bytes
+		parser, err = start(picture.MaxFileBytes)
+	}
 	if err != nil {
 		return nil, damaged(err)
 	}
-	f.syntax = text(parser.GetMetadata().Elements, tag.TransferSyntaxUID)
 	if err := checkSyntax(f.syntax); err != nil {
 		return nil, err
 	}
@@ -74,7 +82,12 @@ func parse(file []byte) (f *parsed, err error) {
 			f.pixels, f.inWords = dicom.MustGetPixelDataInfo(element.Value), element.RawValueRepresentation == "OW"
 			return f, nil
 		}
-		f.elements = append(f.elements, element)
+		if f.elements = append(f.elements, element); element.Tag == tag.Columns { // the last of the three, and before the pixels
+			a := attributes{elements: f.elements}
+			if err := picture.CheckSize(a.size()); err != nil {
+				return nil, err
+			}
+		}
 	}
 }
 

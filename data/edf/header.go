@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -31,14 +32,24 @@ type Signal struct {
 // The header is one block, and one more for each signal.
 const (
 	blockSize = 256
+	sizeAt    = 184 // where the header's size is
 	countAt   = 236 // where the number of data records is
 )
 
-// Is tells an EDF or BDF file by its first bytes.
-func Is(head []byte) bool {
-	const dateAt = 168
-	return bytes.HasPrefix(head, []byte("\xffBIOSEMI")) ||
-		bytes.HasPrefix(head, []byte("0       ")) && !bytes.ContainsAny(head[:min(len(head), dateAt)], "\r\n")
+// Is tells an EDF or BDF file by its first bytes. For one that is damaged, the name helps.
+func Is(path string, head []byte) bool {
+	if !bytes.HasPrefix(head, []byte("0       ")) {
+		return bytes.HasPrefix(head, []byte("\xffBIOSEMI"))
+	}
+	if named := extension(path) == ".edf"; named || len(head) < blockSize {
+		return named
+	}
+	size := (&fields{rest: head[sizeAt:]}).number(8) // since a table of numbers can start that way too
+	return size > blockSize && math.Mod(size, blockSize) == 0
+}
+
+func extension(path string) string {
+	return strings.ToLower(filepath.Ext(strings.TrimSuffix(path, ".gz")))
 }
 
 // fields walks over fixed-width text, and keeps the first fault.

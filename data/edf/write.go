@@ -3,7 +3,6 @@ package edf
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 // Write writes a file like f with other samples. The header and the annotations are copied.
 // Source is asked for the gaps too, so that each signal's ranges follow each other.
 func (f *File) Write(path string, source digital.Source) error {
-	extension := func(path string) string { return strings.ToLower(filepath.Ext(strings.TrimSuffix(path, ".gz"))) }
 	if own := "." + strings.ToLower(f.Format[:3]); !slices.Contains([]string{own, "", extension(f.file.Path)}, extension(path)) {
 		return fmt.Errorf("cannot write %s as %s: name it NAME%s", f.Format, path, own)
 	}

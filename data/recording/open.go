@@ -2,10 +2,10 @@ package recording
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/medley/medley/data/edf"
 	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/internal/spool"
 	"github.com/medley/medley/data/wfdb"
 )
 
@@ -28,7 +28,7 @@ func Open(path string) (*Recording, error) {
 func identify(path string) (open func() (*Recording, error), err error) {
 	head, err := peek(path)
 	switch {
-	case err == nil && edf.Is(head):
+	case err == nil && edf.Is(path, head):
 		return func() (*Recording, error) { return openEDF(path) }, nil
 	case err == nil && wfdb.IsHeader(path, head):
 		return func() (*Recording, error) { return openWFDB(path) }, nil
@@ -43,7 +43,7 @@ func identify(path string) (open func() (*Recording, error), err error) {
 }
 
 func peek(path string) ([]byte, error) {
-	if info, err := os.Stat(path); path == input.Stdin || err == nil && !info.Mode().IsRegular() {
+	if spool.IsStream(input.File{Path: path}) {
 		return nil, fmt.Errorf("%s: a recording must be a regular file", path)
 	}
 	r, err := input.File{Path: path}.OpenText()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/internal/digital"
 )
 
 // Annotation is a label at a point in time.
@@ -34,6 +35,8 @@ const (
 	channelCode  = 62
 	auxCode      = 63
 )
+
+const maxAnnotations = 1 << 23 // two months of beats
 
 func (r *Record) readReference() (err error) {
 	if path, ok := locate(stem(r.path) + ".atr"); ok {
@@ -85,6 +88,8 @@ func parseAnnotations(r *bufio.Reader, rate float64) (list []Annotation, err err
 			err = fmt.Errorf("annotation %d has code %d, which MIT annotation files do not use", len(list)+1, code)
 		case code == 0: // it only moves the time
 			ticks += value
+		case len(list) == maxAnnotations:
+			err = fmt.Errorf("over the limit of %d annotations", maxAnnotations)
 		default:
 			ticks += value
 			list = append(list, Annotation{Time: float64(ticks) / rate, Symbol: symbol(code), Channel: last.Channel, Number: last.Number})
@@ -149,7 +154,16 @@ func isAnnotations(path string) bool {
 	if filepath.Ext(strings.TrimSuffix(path, ".gz")) == ".atr" {
 		return true
 	}
-	list, err := readAnnotations(path, 1)
+	file, err := digital.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // only read
+	var endMark [2]byte
+	if file.Fill(endMark[:], file.Size-2) != nil || endMark != [2]byte{} {
+		return false
+	}
+	list, err := parseAnnotations(bufio.NewReader(file), 1)
 	return err == nil && len(list) > 0
 }
 

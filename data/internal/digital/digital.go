@@ -4,14 +4,13 @@ package digital
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"strings"
 
 	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/internal/spool"
 )
 
 // Missing stands for a sample that was not recorded, whatever code the file has for it.
@@ -33,49 +32,28 @@ type File struct {
 	Size int
 }
 
-// Open opens a file. One that is compressed or is a pipe is first copied to a temporary file, which
-// has no name and so never outlives the process.
+// Open opens a file. One named .gz is unpacked to a temporary file. The name decides, since raw
+// samples can begin with gzip's magic number.
 func Open(path string) (*File, error) {
-	file, err := openInPlace(path)
-	if file == nil && err == nil {
-		file, err = spool(input.File{Path: path})
+	if strings.HasSuffix(path, ".gz") {
+		file, size, err := spool.Open(input.File{Path: path})
+		if err != nil {
+			return nil, err
+		}
+		return &File{file, path, int(size)}, nil
 	}
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	return &File{file, path, int(size)}, nil
-}
-
-// openInPlace returns nil for a file that has to be spooled. The name decides, since raw samples can
-// begin with gzip's magic number.
-func openInPlace(path string) (*os.File, error) {
-	if info, err := os.Stat(path); path == input.Stdin || strings.HasSuffix(path, ".gz") || err == nil && !info.Mode().IsRegular() {
-		return nil, nil
-	}
-	return os.Open(path)
-}
-
-func spool(from input.File) (*os.File, error) {
-	r, err := from.Open()
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close() //nolint:errcheck // only read
-	file, err := os.CreateTemp("", "medley")
-	if err != nil {
-		return nil, err
-	}
-	if err = os.Remove(file.Name()); err == nil {
-		_, err = io.Copy(file, r)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", from.Name(), err), file.Close())
-	}
-	return file, nil
+	return &File{file, path, int(info.Size())}, nil
 }
 
 // Fill reads all of dst from an offset.
