@@ -57,7 +57,7 @@ func TestAnUnsupportedSyntaxIsNamed(t *testing.T) {
 func TestAHugeImageIsRefusedBeforeItsPixels(t *testing.T) {
 	const rows = "\x28\x00\x10\x00US\x02\x00"
 	file := picturetest.File(t, "testdata/signed.dcm")
-	file = file[:bytes.Index(file, []byte(rows))]
+	file, _, _ = bytes.Cut(file, []byte(rows))
 	if _, err := read(append(file, rows+"\xff\xff\x28\x00\x11\x00US\x02\x00\xff\xff"...)); err == nil || !strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("got %v", err)
 	}

@@ -80,7 +80,7 @@ func Decode(r input.Reader, name string, more ...Format) (*Picture, error) {
 		p, err = format.Decode(file)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, fmt.Errorf("%s is truncated: the %s file ends early, after %d bytes", name, format.Name, len(file))
+		return nil, fmt.Errorf("%s is truncated or damaged: the %s file ends early, after %d bytes", name, format.Name, len(file))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
