@@ -92,7 +92,7 @@ func jsonRows[T pca.Number](out io.Writer, inverse bool) rowWriter[T] {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	write := func(row table.Row, values []T) error {
-		record.ID, record.Label, record.Group, *numbers = row.Position.String(), row.Label, row.Group, values
+		record.ID, record.Label, record.Group, *numbers = row.String(), row.Label, row.Group, values
 		return encoder.Encode(&record)
 	}
 	return rowWriter[T]{write, func() error { return nil }, false}

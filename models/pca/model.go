@@ -103,4 +103,4 @@ func (m *Model) setAxes(axes []float64) {
 	}
 }
 
-func finite(x float64) bool { return x-x == 0 } //nolint:staticcheck // it is NaN for NaN and infinities
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -227,3 +227,16 @@ func TestTrainingRowsKeepTheModelsShares(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestANearTieAtTheCutIsSettledInFloat64(t *testing.T) {
+	// Two axes at 45 degrees to the columns, with variances that differ by a few millionths.
+	const long, short = 1 + 0x1p-20, 1
+	values := []float32{long, long, -long, -long, short, -short, -short, short}
+	device := enginetest.CPU(t)
+	x := upload(t, device, values, 2)
+	if _, err := fitInPlace(t.Context(), device, x, Options{Count: 1}); !errors.Is(err, errTooCoarse) {
+		t.Errorf("float32 was trusted: %v", err)
+	}
+	m := must(FitTensor(t.Context(), device, x, Options{Count: 1}))(t)
+	checkAgreement(t, m, []float64{4.0 / 3}, []float64{math.Sqrt2 / 2, math.Sqrt2 / 2})
+}

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	errTooCoarse = errors.New("float32 is too coarse for the weakest components")
+	errTooCoarse = errors.New("float32 is too coarse for the last components")
 	errTooLarge  = errors.New("the values are too large to square")
 )
 
@@ -86,7 +86,8 @@ func (s *symmetric) leading(ctx context.Context, m *Model, factors []float64, op
 	if options.Count > 0 {
 		most = min(most, options.Count)
 	}
-	values := reduced.Values(most)
+	found := append(reduced.Values(min(most+1, len(factors))), math.Inf(-1)) // with the first that is left out
+	values := found[:most]
 	if options.Share > 0 {
 		values = values[:countFor(values, options.Share*trace)]
 	}
@@ -94,7 +95,7 @@ func (s *symmetric) leading(ctx context.Context, m *Model, factors []float64, op
 	if err := reflect(vectors); err != nil {
 		return nil, err
 	}
-	err = s.judge(values, vectors, diagonal)
+	err = s.judge(values, found[len(values)], vectors, diagonal)
 	m.Variances = floats.ScaleTo(values, m.TotalVariance/trace, values)
 	return vectors, err
 }
@@ -109,12 +110,14 @@ func countFor(values []float64, target float64) int {
 	return len(values)
 }
 
-// judge sets values that are only rounding to zero, and refuses those that float32 has blurred.
+// judge sets values that are only rounding to zero, and refuses those that float32 has blurred
+// or cannot tell from the next, which is left out.
 // An element's error goes with the size of its row and column, so a value's error goes with the
 // diagonal as its vector weighs it, and not with the largest value.
-func (s *symmetric) judge(values, vectors, diagonal []float64) error {
+func (s *symmetric) judge(values []float64, next float64, vectors, diagonal []float64) error {
 	const (
-		trustedIn32 = 2e-3 // an error of 1e-7 is then 5e-5 of the value
+		trustedIn32 = 4e-3 // an error of 2e-7 is then 5e-5 of the value
+		apartIn32   = 2e-4 // and turns the subspace by less than 1e-3
 		zeroIn64    = 1e-13
 		solverNoise = 1e-15
 	)
@@ -124,7 +127,7 @@ func (s *symmetric) judge(values, vectors, diagonal []float64) error {
 			size += x * x * diagonal[j]
 		}
 		noise := solverNoise * values[0]
-		if s.device != nil && size > noise && value < trustedIn32*size {
+		if s.device != nil && size > noise && (value < trustedIn32*size || value-next < apartIn32*size) {
 			return errTooCoarse
 		}
 		if value <= zeroIn64*size+noise {
