@@ -33,6 +33,7 @@ func (p *products) start(device *engine.Device, side, capacity int) (err error) 
 // add leaves its last launch running, while the caller reads more rows.
 func (p *products) add(ctx context.Context, rows []float64) error {
 	const hostRows = 2048
+	p.terms += len(rows) / p.side
 	capacity := p.x.Rows
 	if p.device == nil {
 		capacity = hostRows

@@ -117,10 +117,11 @@ func countFor(values []float64, target float64) int {
 func (s *symmetric) judge(values []float64, next float64, vectors, diagonal []float64) error {
 	const (
 		trustedIn32 = 4e-3 // an error of 2e-7 is then 5e-5 of the value
-		apartIn32   = 2e-4 // and turns the subspace by less than 1e-3
 		zeroIn64    = 1e-13
 		solverNoise = 1e-15
 	)
+	// The subspace turns by the error over the gap, and errors average out over thousands of rows.
+	apartIn32 := max(1e-3/math.Sqrt(1+float64(s.terms)/2048), 1e-4)
 	for k, value := range values {
 		var size float64
 		for j, x := range vectors[k*len(diagonal):][:len(diagonal)] {

@@ -15,7 +15,7 @@ import (
 // symmetric is the matrix sums - offsets' offsets. Its sums of products lie on a device, which adds
 // them up in float32 and never sends them to the host, or else on the host.
 type symmetric struct {
-	side              int
+	side, terms       int // terms counts the rows in each sum
 	diagonal, offsets []float64
 
 	lower  []float64 // on the host

@@ -58,7 +58,7 @@ func fitInPlace(ctx context.Context, device *engine.Device, x kernels.Tensor, op
 
 // fitAboutMean makes the mean exact. It returns no model if the mean was off by more than a deviation.
 func (s *moments) fitAboutMean(ctx context.Context, device *engine.Device, x kernels.Tensor, options Options) (*Model, error) {
-	var scatter symmetric
+	scatter := symmetric{terms: x.Rows}
 	if err := scatter.allocate(device, x.Cols); err != nil {
 		return nil, err
 	}
