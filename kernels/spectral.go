@@ -1,10 +1,13 @@
 package kernels
 
+import "math"
+
 // SpectralOps split signals and images into frequency bands, shrink the bands and join them again.
 //
 // Both use shrink(c, t), which is 0 where |c| <= t. Elsewhere it is c or, with Soft, c - t sign(c).
 type SpectralOps interface {
 	WaveletShrink(WaveletShrink)
+	FilterBank(FilterBank)
 }
 
 // WaveletLevels is the number of detail bands in [WaveletShrink].
@@ -54,3 +57,76 @@ func Mirror(i, n int) int {
 
 // StripWidth is the number of columns of a spectrum that are stored and transformed together.
 const StripWidth = 16
+
+// FourierSize returns the least side, from n up, that [FilterBank] takes: 16 times powers of 2 and 3.
+func FourierSize(n int) int {
+	best := math.MaxInt
+	for base := StripWidth; base < best; base *= 3 {
+		size := base
+		for size < n {
+			size *= 2
+		}
+		best = min(best, size)
+	}
+	return best
+}
+
+// FilterBank passes periodic images through real filters, two at a time as one complex filter f(p):
+//
+//	z(p) = IDFT(f(p) DFT(X))
+//	Out  = the real part of IDFT(the sum over p of conj(f(p)) DFT(z(p)))
+//
+// The real and imaginary parts of z(p) are the bands 2 p and 2 p + 1. Exactly two of Out, X and Bands
+// are present. From X to Bands is the forward transform, and from Bands to Out the inverse.
+// From X to Out, each band b becomes shrink(b, Sigma Gains[b]) on the way, and is never stored.
+type FilterBank struct {
+	Out, X Tensor // F32 [images x Height Width]
+	Bands  Tensor // F32 [images x 2 pairs Height Width]
+	Sigma  Tensor // from X to Out, F32 [images x 1]
+	Gains  Tensor // from X to Out, F32 [pairs x 2]
+	Soft   bool
+	// Filters is F32 [pairs x 2 Height Width], in the order of [FilterIndex].
+	Filters Tensor
+	// Support is I32 [pairs x 2]. A filter counts as zero, and is not read, except in the strips
+	// whose [FoldStrip] is at least the first number and below the second.
+	Support Tensor
+	// Work is F32 [any x 2 (pairs + 1) Height Width]. A row is room for one image at a time.
+	Work          Tensor
+	Height, Width int // each a [FourierSize]
+}
+
+// FilterIndex locates the real part of a filter's value at a frequency; the imaginary part is
+// [StripWidth] further on.
+func FilterIndex(height, y, x int) int {
+	return (x/StripWidth*height+y)*2*StripWidth + x%StripWidth
+}
+
+// FoldStrip numbers the strips of a spectrum from both ends, where the low frequencies are.
+func FoldStrip(width, strip int) int { return min(strip, width/StripWidth-1-strip) }
+
+// Images returns X or, if that is absent, Out.
+func (op FilterBank) Images() Tensor {
+	if op.X.Present() {
+		return op.X
+	}
+	return op.Out
+}
+
+// Check implements [Op].
+func (op FilterBank) Check() {
+	const is = shapes("FilterBank")
+	images, pairs, area := op.Images(), op.Filters.Rows, op.Height*op.Width
+	is.holds(op.Height == FourierSize(op.Height) && op.Width == FourierSize(op.Width), "cannot transform %d x %d", op.Height, op.Width)
+	is.need("X or Out", images, images.Rows, area, F32)
+	is.allowLike("Out", op.Out, images)
+	is.need("Filters", op.Filters, pairs, 2*area, F32)
+	is.need("Support", op.Support, pairs, 2, I32)
+	is.need("Work", op.Work, max(op.Work.Rows, 1), 2*(pairs+1)*area, F32)
+	if op.X.Present() && op.Out.Present() {
+		is.holds(!op.Bands.Present(), "Out, X and Bands are all present")
+		is.need("Sigma", op.Sigma, images.Rows, 1, F32)
+		is.need("Gains", op.Gains, pairs, 2, F32)
+	} else {
+		is.need("Bands", op.Bands, images.Rows, 2*pairs*area, F32)
+	}
+}

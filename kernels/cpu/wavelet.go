@@ -6,7 +6,8 @@ import (
 	"github.com/medley/medley/kernels"
 )
 
-// waveletTile is the results of one task. Its bands stay in the first-level cache.
+// waveletTile is the results of one task. With its margins it is whole rows of a strip, and its
+// bands stay in the first-level cache.
 const waveletTile = 1280 - 2*kernels.WaveletReach
 
 // WaveletShrink takes each tile of a signal, with its margins, down and up through all the levels.
@@ -30,7 +31,8 @@ func (r *recorder) WaveletShrink(op kernels.WaveletShrink) {
 			clear(next[:n])
 			w.addTaps(detail, smooth, 0, step, &kernels.WaveletHigh)
 			w.addTaps(next[:n], smooth, 0, step, &kernels.WaveletLow)
-			w.shrink(detail, thresholds[task/tiles]/float32(math.Sqrt(float64(2*step))), op.Soft)
+			threshold := thresholds[task/tiles] / float32(math.Sqrt(float64(2*step)))
+			w.shrink(detail[:ceilDiv(n, stripRow)*stripRow], threshold, threshold, op.Soft)
 			smooth, next = next, smooth
 		}
 		// On the way up, the values that are known start ever later.
@@ -53,10 +55,11 @@ func (w *worker) addTaps(dst, x []float32, from, step int, taps *[4]float32) {
 	}
 }
 
-func (w *worker) shrink(x []float32, threshold float32, soft bool) {
+// shrink takes x as rows of a strip, with one threshold for the real parts and one for the imaginary.
+func (w *worker) shrink(x []float32, re, im float32, soft bool) {
+	var pull float32
 	if soft {
-		w.simd.Shrink(x, threshold, threshold)
-	} else {
-		w.simd.Shrink(x, threshold, 0)
+		pull = 1
 	}
+	w.simd.Shrink(x, re, im, pull)
 }

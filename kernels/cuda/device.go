@@ -47,6 +47,7 @@ type Device struct {
 	products          *nvidia.Products
 	modules           map[module]uintptr
 	algorithms        map[nvidia.Problem]nvidia.Algorithm
+	plans             map[[2]int]*nvidia.Plan // by height and width
 	args              [4]uintptr
 }
 
@@ -68,7 +69,7 @@ func Open(options Options) (*Device, error) {
 	}
 	d := &Device{
 		driver: driver, card: cards[options.Ordinal], work: make(chan func() error), results: make(chan error),
-		modules: map[module]uintptr{}, algorithms: map[nvidia.Problem]nvidia.Algorithm{},
+		modules: map[module]uintptr{}, algorithms: map[nvidia.Problem]nvidia.Algorithm{}, plans: map[[2]int]*nvidia.Plan{},
 	}
 	if d.info, err = describe(d.card, options); err != nil {
 		return nil, err
@@ -134,6 +135,9 @@ func (d *Device) Close() error {
 		err := d.synchronize()
 		if d.products != nil {
 			err = cmp.Or(err, d.products.Close())
+		}
+		for _, plan := range d.plans {
+			err = cmp.Or(err, plan.Close())
 		}
 		for _, handle := range d.modules {
 			err = cmp.Or(err, d.call("cuModuleUnload", handle))

@@ -29,6 +29,12 @@ func Survey() []Finding {
 	} else {
 		findings = append(findings, Finding{Name: "cuBLASLt", Found: fmt.Sprintf("%d.%d, %s", blas.Version/10000, blas.Version/100%100, blas.Path)})
 	}
+	// Only very large transforms need cuFFT, so its absence is no fault.
+	if fft, err := nvidia.LoadFFT(); err != nil {
+		findings = append(findings, Finding{Name: "cuFFT", Found: "optional; " + err.Error()})
+	} else {
+		findings = append(findings, Finding{Name: "cuFFT", Found: fmt.Sprintf("%d.%d, %s", fft.Version/1000, fft.Version%1000/100, fft.Path)})
+	}
 	cards, err := driver.Cards()
 	if err != nil {
 		return append(findings, Finding{Name: "cards", Err: err})

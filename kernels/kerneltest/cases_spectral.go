@@ -10,6 +10,9 @@ func spectralCases() []Case {
 	return []Case{
 		waveletCase(0, 2, 5, false), waveletCase(1, 1, 1, false), waveletCase(3, 4, 7, true),
 		waveletCase(5, 8, 96, false), waveletCase(2, 3, 2301, false), waveletCase(1, 1, 1095, true),
+		bankCase("hard", 0, 2, 16, 16), bankCase("hard", 4, 5, 16, 32), bankCase("soft", 1, 1, 48, 144), bankCase("soft", 1, 2, 96, 64),
+		bankCase("soft", 1, 1, 512, 16), bankCase("soft", 1, 1, 16, 576), bankCase("soft", 1, 1, 768, 16), bankCase("soft", 1, 2, 16, 1296),
+		bankCase("forward", 2, 3, 16, 48), bankCase("inverse", 2, 3, 48, 32), bankCase("forward", 1, 1, 1296, 16), bankCase("inverse", 1, 1, 1296, 16),
 	}
 }
 
@@ -25,5 +28,35 @@ func waveletCase(live, capacity, length int, soft bool) Case {
 			Out: t.output("Out", kernels.F32, rows, length), X: t.in("X", kernels.F32, rows, length),
 			Threshold: t.between("Threshold", rows, 1, 0.5, 1.5), Soft: soft,
 		})
+	}}
+}
+
+// bankCase has a filter with every strip, one with the outermost and one without them.
+func bankCase(form string, live, capacity, height, width int) Case {
+	return Case{fmt.Sprintf("FilterBank %s, %d of %d x %d x %d", form, live, capacity, height, width), func(t *trial) {
+		t.float32Only = true
+		support := []int{0, width, 0, 1, 1, 3}
+		rows, pairs, area := t.some(live, capacity), all(len(support)/2), height*width
+		op := kernels.FilterBank{
+			Height: height, Width: width, Soft: form == "soft",
+			Filters: t.between("Filters", pairs, 2*area, -1, 1),
+			Support: t.add("Support", input, kernels.I32, pairs, 2, func(i int) float64 { return float64(support[i]) }),
+			Work:    t.add("Work", private, kernels.F32, all(min(capacity, 2)), 2*(pairs.live+1)*area, nil),
+		}
+		if form != "inverse" {
+			op.X = t.in("X", kernels.F32, rows, area)
+		}
+		if form != "forward" {
+			op.Out = t.output("Out", kernels.F32, rows, area)
+		}
+		switch form {
+		case "forward":
+			op.Bands = t.output("Bands", kernels.F32, rows, 2*pairs.live*area)
+		case "inverse":
+			op.Bands = t.in("Bands", kernels.F32, rows, 2*pairs.live*area)
+		default:
+			op.Sigma, op.Gains = t.between("Sigma", rows, 1, 0.5, 1.5), t.between("Gains", pairs, 2, 0, 1)
+		}
+		forward(t, kernels.Recorder.FilterBank, op)
 	}}
 }

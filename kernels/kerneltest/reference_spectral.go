@@ -2,7 +2,10 @@ package kerneltest
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
+
+	"gonum.org/v1/gonum/dsp/fourier"
 
 	"github.com/medley/medley/kernels"
 )
@@ -45,5 +48,61 @@ func (r reference) WaveletShrink(op kernels.WaveletShrink) {
 		both := slices.Repeat(r.row(op.X, i), 2)
 		slices.Reverse(both[op.X.Cols:])
 		copy(r.row(op.Out, i), from(1, both, r.row(op.Threshold, i)[0]))
+	}
+}
+
+func (r reference) FilterBank(op kernels.FilterBank) {
+	area, down, across := op.Height*op.Width, fourier.NewCmplxFFT(op.Height), fourier.NewCmplxFFT(op.Width)
+	transform := func(along func(*fourier.CmplxFFT, []complex128, []complex128) []complex128, value func(i int) complex128) []complex128 {
+		z, column := make([]complex128, area), make([]complex128, op.Height)
+		for x := range op.Width {
+			for y := range column {
+				column[y] = value(y*op.Width + x)
+			}
+			for y, v := range along(down, column, column) {
+				z[y*op.Width+x] = v
+			}
+		}
+		for row := range slices.Chunk(z, op.Width) {
+			along(across, row, row)
+		}
+		return z
+	}
+	dft, idft, scale := (*fourier.CmplxFFT).Coefficients, (*fourier.CmplxFFT).Sequence, complex(1/float64(area), 0)
+	filter := func(pair, i int) complex128 {
+		strip, support := kernels.FoldStrip(op.Width, i%op.Width/kernels.StripWidth), r.row(op.Support, pair)
+		if float64(strip) < support[0] || float64(strip) >= support[1] {
+			return 0
+		}
+		value := r.row(op.Filters, pair)[kernels.FilterIndex(op.Height, i/op.Width, i%op.Width):]
+		return complex(value[0], value[kernels.StripWidth])
+	}
+	for image := range r.live(op.Images()) {
+		x, out, bands := r.row(op.X, image), r.row(op.Out, image), r.row(op.Bands, image)
+		if bands == nil {
+			bands = make([]float64, 2*op.Filters.Rows*area)
+		}
+		if x != nil {
+			spectrum := transform(dft, func(i int) complex128 { return complex(x[i], 0) })
+			for p := range op.Filters.Rows {
+				for i, z := range transform(idft, func(i int) complex128 { return filter(p, i) * spectrum[i] * scale }) {
+					bands[2*p*area+i], bands[(2*p+1)*area+i] = real(z), imag(z)
+				}
+			}
+		}
+		for i := 0; op.Sigma.Present() && i < len(bands); i++ {
+			bands[i] = shrink(bands[i], r.row(op.Sigma, image)[0]*r.liveValues(op.Gains)[i/area], op.Soft)
+		}
+		if out != nil {
+			sum := make([]complex128, area)
+			for p := range op.Filters.Rows {
+				for i, z := range transform(dft, func(i int) complex128 { return complex(bands[2*p*area+i], bands[(2*p+1)*area+i]) }) {
+					sum[i] += cmplx.Conj(filter(p, i)) * z
+				}
+			}
+			for i, z := range transform(idft, func(i int) complex128 { return sum[i] * scale }) {
+				out[i] = real(z)
+			}
+		}
 	}
 }

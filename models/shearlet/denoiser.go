@@ -8,6 +8,7 @@ package shearlet
 import (
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/medley/medley/engine"
 )
@@ -29,16 +30,29 @@ func (o Options) Validate() error {
 	return nil
 }
 
+func (o Options) sigma(estimate func() float64) float64 {
+	if o.Sigma != nil {
+		return *o.Sigma
+	}
+	return estimate()
+}
+
 // Denoiser keeps the steps that it has recorded on a device. It is safe for concurrent use.
 type Denoiser struct {
 	device  *engine.Device
 	signals *engine.Steps[signalBatch, ports]
+
+	mutex sync.Mutex // held through each call on images, since another might drop its bank
+	banks map[shape]*bank
 }
 
 // New returns a denoiser, which must be closed before the device is.
 func New(device *engine.Device) *Denoiser {
-	return &Denoiser{device: device, signals: engine.NewSteps(device, engine.Inference, recordSignals)}
+	return &Denoiser{device: device, signals: engine.NewSteps(device, engine.Inference, recordSignals), banks: map[shape]*bank{}}
 }
 
 // Close releases what the denoiser holds on the device.
-func (d *Denoiser) Close() { d.signals.Free() }
+func (d *Denoiser) Close() {
+	d.signals.Free()
+	d.dropBanks()
+}

@@ -19,7 +19,7 @@ var avx2 = Set{
 	Sum: sumAVX2, Dot: dotAVX2, Softmax: softmaxAVX2, Dropout: dropoutAVX2, Adam: adamAVX2,
 	ReLU: reluAVX2, GELU: geluAVX2, GELUTanh: geluTanhAVX2,
 	ReLUSlope: reluSlopeAVX2, GELUSlope: geluSlopeAVX2, GELUTanhSlope: geluTanhSlopeAVX2,
-	Shrink: shrinkAVX2, Filter: filterAVX2, Gather: gatherAVX2,
+	Shrink: shrinkAVX2, Turn: turnAVX2, Filter: filterAVX2, Gather: gatherAVX2,
 	Merge: [5]Pass{2: merge2AVX2, merge3AVX2, merge4AVX2},
 	Split: [5]Pass{2: split2AVX2, split3AVX2, split4AVX2},
 }
@@ -30,7 +30,7 @@ var avx512 = Set{
 	Sum: sumAVX512, Dot: dotAVX512, Softmax: softmaxAVX512, Dropout: dropoutAVX512, Adam: adamAVX512,
 	ReLU: reluAVX512, GELU: geluAVX512, GELUTanh: geluTanhAVX512,
 	ReLUSlope: reluSlopeAVX512, GELUSlope: geluSlopeAVX512, GELUTanhSlope: geluTanhSlopeAVX512,
-	Shrink: shrinkAVX512, Filter: filterAVX512, Gather: gatherAVX512,
+	Shrink: shrinkAVX512, Turn: turnAVX512, Filter: filterAVX512, Gather: gatherAVX512,
 	Merge: [5]Pass{2: merge2AVX512, merge3AVX512, merge4AVX512},
 	Split: [5]Pass{2: split2AVX512, split3AVX512, split4AVX512},
 }

@@ -18,7 +18,7 @@ var portable = Set{
 	Sum: sum, Dot: dot, Softmax: softmax, Dropout: dropout, Adam: adam,
 	ReLU: values(relu), GELU: values(gelu), GELUTanh: values(geluTanh),
 	ReLUSlope: slopes(reluSlope), GELUSlope: slopes(geluSlope), GELUTanhSlope: slopes(geluTanhSlope),
-	Shrink: shrink, Filter: filter, Gather: gather,
+	Shrink: shrink, Turn: turn, Filter: filter, Gather: gather,
 	Merge: [5]Pass{2: pass(2, false), pass(3, false), pass(4, false)},
 	Split: [5]Pass{2: pass(2, true), pass(3, true), pass(4, true)},
 }

@@ -8,13 +8,19 @@ import (
 
 const lanes = kernels.StripWidth
 
-func shrink(x []float32, threshold, pull float32) {
+func turn(dst, src []float32) {
+	transpose(dst, StripRow, src, StripRow, lanes, lanes)
+	transpose(dst[lanes:], StripRow, src[lanes:], StripRow, lanes, lanes)
+}
+
+func shrink(x []float32, re, im, pull float32) {
+	thresholds := [2]float32{re, im}
 	for i, c := range x {
-		switch {
+		switch threshold := thresholds[i/lanes%2]; {
 		case c > threshold:
-			x[i] = c - pull
+			x[i] = c - pull*threshold
 		case c < -threshold:
-			x[i] = c + pull
+			x[i] = c + pull*threshold
 		default:
 			x[i] = 0
 		}

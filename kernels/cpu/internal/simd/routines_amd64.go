@@ -54,7 +54,10 @@ func geluTanhSlopeAVX2(dst []float32, x []float32, d []float32)
 func adamAVX2(weights []float32, gradients []float32, mean []float32, variance []float32, factors *[8]float32)
 
 //go:noescape
-func shrinkAVX2(x []float32, threshold float32, pull float32)
+func shrinkAVX2(strip []float32, re float32, im float32, pull float32)
+
+//go:noescape
+func turnAVX2(dst []float32, src []float32)
 
 //go:noescape
 func split2AVX2(strip []float32, twiddles []float32, span int)
@@ -132,7 +135,10 @@ func geluTanhSlopeAVX512(dst []float32, x []float32, d []float32)
 func adamAVX512(weights []float32, gradients []float32, mean []float32, variance []float32, factors *[8]float32)
 
 //go:noescape
-func shrinkAVX512(x []float32, threshold float32, pull float32)
+func shrinkAVX512(strip []float32, re float32, im float32, pull float32)
+
+//go:noescape
+func turnAVX512(dst []float32, src []float32)
 
 //go:noescape
 func split2AVX512(strip []float32, twiddles []float32, span int)

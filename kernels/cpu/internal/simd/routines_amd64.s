@@ -1870,50 +1870,388 @@ done67:
 	VZEROUPPER
 	RET
 
-// func shrinkAVX2(x []float32, threshold float32, pull float32)
+// func shrinkAVX2(strip []float32, re float32, im float32, pull float32)
 // Requires: AVX, AVX2
-TEXT ·shrinkAVX2(SB), NOSPLIT, $0-32
-	VBROADCASTSS threshold+24(FP), Y0
-	VBROADCASTSS pull+28(FP), Y1
+TEXT ·shrinkAVX2(SB), NOSPLIT, $0-36
+	MOVQ         strip_base+0(FP), AX
+	MOVQ         strip_len+8(FP), CX
+	LEAQ         (AX)(CX*4), CX
+	VBROADCASTSS re+24(FP), Y0
+	VBROADCASTSS im+28(FP), Y1
 	VBROADCASTSS word80000000<>+0(SB), Y2
-	XORQ         AX, AX
-	MOVQ         x_len+8(FP), CX
-	MOVQ         x_base+0(FP), DX
-	MOVQ         x_base+0(FP), BX
+	VBROADCASTSS pull+32(FP), Y3
+	VMULPS       Y3, Y0, Y3
+	VBROADCASTSS pull+32(FP), Y4
+	VMULPS       Y4, Y1, Y4
 
 loop68:
-	CMPQ    CX, $0x08
-	JL      tail69
-	VMOVUPS (BX)(AX*4), Y3
-	VANDNPS Y3, Y2, Y4
-	VSUBPS  Y4, Y0, Y4
-	VPSRAD  $0x1f, Y4, Y4
-	VANDPS  Y3, Y2, Y5
-	VORPS   Y5, Y1, Y5
-	VSUBPS  Y5, Y3, Y3
-	VANDPS  Y3, Y4, Y3
-	VMOVUPS Y3, (DX)(AX*4)
-	ADDQ    $0x08, AX
-	SUBQ    $0x08, CX
-	JMP     loop68
+	VMOVUPS (AX), Y5
+	VANDNPS Y5, Y2, Y6
+	VSUBPS  Y6, Y0, Y6
+	VPSRAD  $0x1f, Y6, Y6
+	VANDPS  Y5, Y2, Y7
+	VORPS   Y7, Y3, Y7
+	VSUBPS  Y7, Y5, Y5
+	VANDPS  Y5, Y6, Y5
+	VMOVUPS Y5, (AX)
+	VMOVUPS 32(AX), Y5
+	VANDNPS Y5, Y2, Y6
+	VSUBPS  Y6, Y0, Y6
+	VPSRAD  $0x1f, Y6, Y6
+	VANDPS  Y5, Y2, Y7
+	VORPS   Y7, Y3, Y7
+	VSUBPS  Y7, Y5, Y5
+	VANDPS  Y5, Y6, Y5
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS 64(AX), Y5
+	VANDNPS Y5, Y2, Y6
+	VSUBPS  Y6, Y1, Y6
+	VPSRAD  $0x1f, Y6, Y6
+	VANDPS  Y5, Y2, Y7
+	VORPS   Y7, Y4, Y7
+	VSUBPS  Y7, Y5, Y5
+	VANDPS  Y5, Y6, Y5
+	VMOVUPS Y5, 64(AX)
+	VMOVUPS 96(AX), Y5
+	VANDNPS Y5, Y2, Y6
+	VSUBPS  Y6, Y1, Y6
+	VPSRAD  $0x1f, Y6, Y6
+	VANDPS  Y5, Y2, Y7
+	VORPS   Y7, Y4, Y7
+	VSUBPS  Y7, Y5, Y5
+	VANDPS  Y5, Y6, Y5
+	VMOVUPS Y5, 96(AX)
+	ADDQ    $0x00000080, AX
+	CMPQ    AX, CX
+	JB      loop68
+	VZEROUPPER
+	RET
 
-tail69:
-	TESTQ        CX, CX
-	JZ           done70
-	VMOVD        CX, X3
-	VPBROADCASTD X3, Y3
-	VPCMPGTD     ramp00000001<>+0(SB), Y3, Y3
-	VMASKMOVPS   (BX)(AX*4), Y3, Y4
-	VANDNPS      Y4, Y2, Y5
-	VSUBPS       Y5, Y0, Y0
-	VPSRAD       $0x1f, Y0, Y0
-	VANDPS       Y4, Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VSUBPS       Y1, Y4, Y1
-	VANDPS       Y1, Y0, Y0
-	VMASKMOVPS   Y0, Y3, (DX)(AX*4)
-
-done70:
+// func turnAVX2(dst []float32, src []float32)
+// Requires: AVX
+TEXT ·turnAVX2(SB), NOSPLIT, $0-48
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           src_base+24(FP), CX
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 512(CX), Y0, Y0
+	VBROADCASTF128 128(CX), Y1
+	VINSERTF128    $0x01, 640(CX), Y1, Y1
+	VBROADCASTF128 256(CX), Y2
+	VINSERTF128    $0x01, 768(CX), Y2, Y2
+	VBROADCASTF128 384(CX), Y3
+	VINSERTF128    $0x01, 896(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, (AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 128(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 256(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 384(AX)
+	VBROADCASTF128 16(CX), Y0
+	VINSERTF128    $0x01, 528(CX), Y0, Y0
+	VBROADCASTF128 144(CX), Y1
+	VINSERTF128    $0x01, 656(CX), Y1, Y1
+	VBROADCASTF128 272(CX), Y2
+	VINSERTF128    $0x01, 784(CX), Y2, Y2
+	VBROADCASTF128 400(CX), Y3
+	VINSERTF128    $0x01, 912(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 512(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 640(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 768(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 896(AX)
+	VBROADCASTF128 32(CX), Y0
+	VINSERTF128    $0x01, 544(CX), Y0, Y0
+	VBROADCASTF128 160(CX), Y1
+	VINSERTF128    $0x01, 672(CX), Y1, Y1
+	VBROADCASTF128 288(CX), Y2
+	VINSERTF128    $0x01, 800(CX), Y2, Y2
+	VBROADCASTF128 416(CX), Y3
+	VINSERTF128    $0x01, 928(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1024(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1152(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1280(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1408(AX)
+	VBROADCASTF128 48(CX), Y0
+	VINSERTF128    $0x01, 560(CX), Y0, Y0
+	VBROADCASTF128 176(CX), Y1
+	VINSERTF128    $0x01, 688(CX), Y1, Y1
+	VBROADCASTF128 304(CX), Y2
+	VINSERTF128    $0x01, 816(CX), Y2, Y2
+	VBROADCASTF128 432(CX), Y3
+	VINSERTF128    $0x01, 944(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1536(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1664(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1792(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1920(AX)
+	VBROADCASTF128 1024(CX), Y0
+	VINSERTF128    $0x01, 1536(CX), Y0, Y0
+	VBROADCASTF128 1152(CX), Y1
+	VINSERTF128    $0x01, 1664(CX), Y1, Y1
+	VBROADCASTF128 1280(CX), Y2
+	VINSERTF128    $0x01, 1792(CX), Y2, Y2
+	VBROADCASTF128 1408(CX), Y3
+	VINSERTF128    $0x01, 1920(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 32(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 160(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 288(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 416(AX)
+	VBROADCASTF128 1040(CX), Y0
+	VINSERTF128    $0x01, 1552(CX), Y0, Y0
+	VBROADCASTF128 1168(CX), Y1
+	VINSERTF128    $0x01, 1680(CX), Y1, Y1
+	VBROADCASTF128 1296(CX), Y2
+	VINSERTF128    $0x01, 1808(CX), Y2, Y2
+	VBROADCASTF128 1424(CX), Y3
+	VINSERTF128    $0x01, 1936(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 544(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 672(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 800(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 928(AX)
+	VBROADCASTF128 1056(CX), Y0
+	VINSERTF128    $0x01, 1568(CX), Y0, Y0
+	VBROADCASTF128 1184(CX), Y1
+	VINSERTF128    $0x01, 1696(CX), Y1, Y1
+	VBROADCASTF128 1312(CX), Y2
+	VINSERTF128    $0x01, 1824(CX), Y2, Y2
+	VBROADCASTF128 1440(CX), Y3
+	VINSERTF128    $0x01, 1952(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1056(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1184(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1312(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1440(AX)
+	VBROADCASTF128 1072(CX), Y0
+	VINSERTF128    $0x01, 1584(CX), Y0, Y0
+	VBROADCASTF128 1200(CX), Y1
+	VINSERTF128    $0x01, 1712(CX), Y1, Y1
+	VBROADCASTF128 1328(CX), Y2
+	VINSERTF128    $0x01, 1840(CX), Y2, Y2
+	VBROADCASTF128 1456(CX), Y3
+	VINSERTF128    $0x01, 1968(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1568(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1696(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1824(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1952(AX)
+	VBROADCASTF128 64(CX), Y0
+	VINSERTF128    $0x01, 576(CX), Y0, Y0
+	VBROADCASTF128 192(CX), Y1
+	VINSERTF128    $0x01, 704(CX), Y1, Y1
+	VBROADCASTF128 320(CX), Y2
+	VINSERTF128    $0x01, 832(CX), Y2, Y2
+	VBROADCASTF128 448(CX), Y3
+	VINSERTF128    $0x01, 960(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 64(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 192(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 320(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 448(AX)
+	VBROADCASTF128 80(CX), Y0
+	VINSERTF128    $0x01, 592(CX), Y0, Y0
+	VBROADCASTF128 208(CX), Y1
+	VINSERTF128    $0x01, 720(CX), Y1, Y1
+	VBROADCASTF128 336(CX), Y2
+	VINSERTF128    $0x01, 848(CX), Y2, Y2
+	VBROADCASTF128 464(CX), Y3
+	VINSERTF128    $0x01, 976(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 576(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 704(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 832(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 960(AX)
+	VBROADCASTF128 96(CX), Y0
+	VINSERTF128    $0x01, 608(CX), Y0, Y0
+	VBROADCASTF128 224(CX), Y1
+	VINSERTF128    $0x01, 736(CX), Y1, Y1
+	VBROADCASTF128 352(CX), Y2
+	VINSERTF128    $0x01, 864(CX), Y2, Y2
+	VBROADCASTF128 480(CX), Y3
+	VINSERTF128    $0x01, 992(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1088(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1216(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1344(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1472(AX)
+	VBROADCASTF128 112(CX), Y0
+	VINSERTF128    $0x01, 624(CX), Y0, Y0
+	VBROADCASTF128 240(CX), Y1
+	VINSERTF128    $0x01, 752(CX), Y1, Y1
+	VBROADCASTF128 368(CX), Y2
+	VINSERTF128    $0x01, 880(CX), Y2, Y2
+	VBROADCASTF128 496(CX), Y3
+	VINSERTF128    $0x01, 1008(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1600(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1728(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1856(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1984(AX)
+	VBROADCASTF128 1088(CX), Y0
+	VINSERTF128    $0x01, 1600(CX), Y0, Y0
+	VBROADCASTF128 1216(CX), Y1
+	VINSERTF128    $0x01, 1728(CX), Y1, Y1
+	VBROADCASTF128 1344(CX), Y2
+	VINSERTF128    $0x01, 1856(CX), Y2, Y2
+	VBROADCASTF128 1472(CX), Y3
+	VINSERTF128    $0x01, 1984(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 96(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 224(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 352(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 480(AX)
+	VBROADCASTF128 1104(CX), Y0
+	VINSERTF128    $0x01, 1616(CX), Y0, Y0
+	VBROADCASTF128 1232(CX), Y1
+	VINSERTF128    $0x01, 1744(CX), Y1, Y1
+	VBROADCASTF128 1360(CX), Y2
+	VINSERTF128    $0x01, 1872(CX), Y2, Y2
+	VBROADCASTF128 1488(CX), Y3
+	VINSERTF128    $0x01, 2000(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 608(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 736(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 864(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 992(AX)
+	VBROADCASTF128 1120(CX), Y0
+	VINSERTF128    $0x01, 1632(CX), Y0, Y0
+	VBROADCASTF128 1248(CX), Y1
+	VINSERTF128    $0x01, 1760(CX), Y1, Y1
+	VBROADCASTF128 1376(CX), Y2
+	VINSERTF128    $0x01, 1888(CX), Y2, Y2
+	VBROADCASTF128 1504(CX), Y3
+	VINSERTF128    $0x01, 2016(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1120(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1248(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1376(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 1504(AX)
+	VBROADCASTF128 1136(CX), Y0
+	VINSERTF128    $0x01, 1648(CX), Y0, Y0
+	VBROADCASTF128 1264(CX), Y1
+	VINSERTF128    $0x01, 1776(CX), Y1, Y1
+	VBROADCASTF128 1392(CX), Y2
+	VINSERTF128    $0x01, 1904(CX), Y2, Y2
+	VBROADCASTF128 1520(CX), Y3
+	VINSERTF128    $0x01, 2032(CX), Y3, Y3
+	VUNPCKLPS      Y1, Y0, Y4
+	VUNPCKLPS      Y3, Y2, Y5
+	VUNPCKLPD      Y5, Y4, Y6
+	VMOVUPS        Y6, 1632(AX)
+	VUNPCKHPD      Y5, Y4, Y4
+	VMOVUPS        Y4, 1760(AX)
+	VUNPCKHPS      Y1, Y0, Y0
+	VUNPCKHPS      Y3, Y2, Y1
+	VUNPCKLPD      Y1, Y0, Y2
+	VMOVUPS        Y2, 1888(AX)
+	VUNPCKHPD      Y1, Y0, Y0
+	VMOVUPS        Y0, 2016(AX)
 	VZEROUPPER
 	RET
 
@@ -1922,12 +2260,12 @@ done70:
 TEXT ·split2AVX2(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group71:
+group69:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Y0
@@ -1954,9 +2292,9 @@ group71:
 	VMOVUPS Y5, 32(AX)
 	VMOVUPS Y0, 96(AX)(DX*1)
 	VMOVUPS Y1, 32(AX)(DX*1)
-	JMP     next72
+	JMP     next70
 
-more73:
+more71:
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      64(AX)(DX*1), Y2
@@ -1994,14 +2332,14 @@ more73:
 	VMOVUPS      Y6, 96(AX)(DX*1)
 	VMOVUPS      Y0, 32(AX)(DX*1)
 
-next72:
+next70:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more73
+	JNZ  more71
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group71
+	JB   group69
 	VZEROUPPER
 	RET
 
@@ -2010,12 +2348,12 @@ next72:
 TEXT ·merge2AVX2(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group74:
+group72:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Y0
@@ -2042,9 +2380,9 @@ group74:
 	VMOVUPS Y5, 96(AX)
 	VMOVUPS Y0, 32(AX)(DX*1)
 	VMOVUPS Y1, 96(AX)(DX*1)
-	JMP     next75
+	JMP     next73
 
-more76:
+more74:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
 	VMOVUPS      (AX)(DX*1), Y2
@@ -2082,14 +2420,14 @@ more76:
 	VMOVUPS      Y0, 32(AX)(DX*1)
 	VMOVUPS      Y1, 96(AX)(DX*1)
 
-next75:
+next73:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more76
+	JNZ  more74
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group74
+	JB   group72
 	VZEROUPPER
 	RET
 
@@ -2098,12 +2436,12 @@ next75:
 TEXT ·split3AVX2(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group77:
+group75:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Y0
@@ -2166,9 +2504,9 @@ group77:
 	VMOVUPS      Y4, 32(AX)(DX*1)
 	VMOVUPS      Y2, 96(AX)(DX*2)
 	VMOVUPS      Y0, 32(AX)(DX*2)
-	JMP          next78
+	JMP          next76
 
-more79:
+more77:
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      64(AX)(DX*1), Y2
@@ -2254,14 +2592,14 @@ more79:
 	VMOVUPS      Y5, 96(AX)(DX*2)
 	VMOVUPS      Y2, 32(AX)(DX*2)
 
-next78:
+next76:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more79
+	JNZ  more77
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group77
+	JB   group75
 	VZEROUPPER
 	RET
 
@@ -2273,12 +2611,12 @@ GLOBL word3f5db3d7<>(SB), RODATA|NOPTR, $8
 TEXT ·merge3AVX2(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group80:
+group78:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Y0
@@ -2341,9 +2679,9 @@ group80:
 	VMOVUPS      Y4, 96(AX)(DX*1)
 	VMOVUPS      Y2, 32(AX)(DX*2)
 	VMOVUPS      Y0, 96(AX)(DX*2)
-	JMP          next81
+	JMP          next79
 
-more82:
+more80:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
 	VMOVUPS      (AX)(DX*1), Y2
@@ -2429,14 +2767,14 @@ more82:
 	VMOVUPS      Y2, 32(AX)(DX*2)
 	VMOVUPS      Y0, 96(AX)(DX*2)
 
-next81:
+next79:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more82
+	JNZ  more80
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group80
+	JB   group78
 	VZEROUPPER
 	RET
 
@@ -2445,12 +2783,12 @@ next81:
 TEXT ·split4AVX2(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group83:
+group81:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Y0
@@ -2517,9 +2855,9 @@ group83:
 	VMOVUPS Y5, 32(AX)(DX*2)
 	VMOVUPS Y0, 96(AX)(BX*1)
 	VMOVUPS Y1, 32(AX)(BX*1)
-	JMP     next84
+	JMP     next82
 
-more85:
+more83:
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      64(AX)(DX*1), Y2
@@ -2621,14 +2959,14 @@ more85:
 	VMOVUPS      Y5, 96(AX)(BX*1)
 	VMOVUPS      Y0, 32(AX)(BX*1)
 
-next84:
+next82:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more85
+	JNZ  more83
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group83
+	JB   group81
 	VZEROUPPER
 	RET
 
@@ -2637,12 +2975,12 @@ next84:
 TEXT ·merge4AVX2(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group86:
+group84:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Y0
@@ -2709,9 +3047,9 @@ group86:
 	VMOVUPS Y5, 96(AX)(DX*2)
 	VMOVUPS Y0, 32(AX)(BX*1)
 	VMOVUPS Y1, 96(AX)(BX*1)
-	JMP     next87
+	JMP     next85
 
-more88:
+more86:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
 	VMOVUPS      (AX)(DX*1), Y2
@@ -2813,14 +3151,14 @@ more88:
 	VMOVUPS      Y0, 32(AX)(BX*1)
 	VMOVUPS      Y1, 96(AX)(BX*1)
 
-next87:
+next85:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more88
+	JNZ  more86
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group86
+	JB   group84
 	VZEROUPPER
 	RET
 
@@ -2833,7 +3171,7 @@ TEXT ·filterAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop89:
+loop87:
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      64(BX)(AX*4), Y1
 	VMOVUPS      (SI)(AX*4), Y2
@@ -2856,7 +3194,7 @@ loop89:
 	VMOVUPS      Y0, 96(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop89
+	JL           loop87
 	VZEROUPPER
 	RET
 
@@ -2869,7 +3207,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop90:
+loop88:
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      64(BX)(AX*4), Y1
 	VMOVUPS      (SI)(AX*4), Y2
@@ -2896,7 +3234,7 @@ loop90:
 	VMOVUPS      Y5, 96(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop90
+	JL           loop88
 	VZEROUPPER
 	RET
 
@@ -2938,7 +3276,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	ADDQ       CX, AX
 	MOVQ       cols+128(FP), AX
 	CMPQ       AX, $0x30
-	JLE        narrower92
+	JLE        narrower90
 	MOVQ       lda+56(FP), AX
 	SHLQ       $0x02, AX
 	MOVQ       rows+120(FP), CX
@@ -2986,9 +3324,9 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	MOVQ       depth+136(FP), R9
 	XORQ       R10, R10
 	CMPQ       R9, $0x04
-	JL         summed94
+	JL         summed92
 
-terms93:
+terms91:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -3129,13 +3467,13 @@ terms93:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms93
+	JGE          terms91
 
-summed94:
+summed92:
 	CMPQ R9, $0x01
-	JL   summed96
+	JL   summed94
 
-terms95:
+terms93:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -3174,9 +3512,9 @@ terms95:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms95
+	JGE          terms93
 
-summed96:
+summed94:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -3187,7 +3525,7 @@ summed96:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x30, DI
 	CMPQ    DI, $0x10
-	JL      ragged97
+	JL      ragged95
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -3201,7 +3539,7 @@ summed96:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x01
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3217,7 +3555,7 @@ summed96:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x02
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3233,7 +3571,7 @@ summed96:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x03
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3249,7 +3587,7 @@ summed96:
 	VADDPS  Z0, Z15, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x04
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3265,7 +3603,7 @@ summed96:
 	VADDPS  Z0, Z19, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x05
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3281,12 +3619,12 @@ summed96:
 	VADDPS  Z0, Z23, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x06
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done91
+	JMP     done89
 
-ragged97:
+ragged95:
 	VMOVD        DI, X24
 	VPBROADCASTD X24, Z24
 	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
@@ -3303,7 +3641,7 @@ ragged97:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x01
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3319,7 +3657,7 @@ ragged97:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x02
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3335,7 +3673,7 @@ ragged97:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x03
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3351,7 +3689,7 @@ ragged97:
 	VADDPS       Z0, Z15, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x04
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3367,7 +3705,7 @@ ragged97:
 	VADDPS       Z0, Z19, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x05
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3383,15 +3721,15 @@ ragged97:
 	VADDPS       Z0, Z23, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x06
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done91
+	JMP          done89
 
-narrower92:
+narrower90:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x20
-	JLE     narrower98
+	JLE     narrower96
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -3433,9 +3771,9 @@ narrower92:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed100
+	JL      summed98
 
-terms99:
+terms97:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -3548,13 +3886,13 @@ terms99:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms99
+	JGE          terms97
 
-summed100:
+summed98:
 	CMPQ R9, $0x01
-	JL   summed102
+	JL   summed100
 
-terms101:
+terms99:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -3586,9 +3924,9 @@ terms101:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms101
+	JGE          terms99
 
-summed102:
+summed100:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -3599,7 +3937,7 @@ summed102:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x10
-	JL      ragged103
+	JL      ragged101
 	VMOVUPS (DX), Z18
 	VADDPS  Z18, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -3610,7 +3948,7 @@ summed102:
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x01
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3623,7 +3961,7 @@ summed102:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x02
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3636,7 +3974,7 @@ summed102:
 	VADDPS  Z0, Z8, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x03
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3649,7 +3987,7 @@ summed102:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x04
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3662,7 +4000,7 @@ summed102:
 	VADDPS  Z0, Z14, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x05
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3675,12 +4013,12 @@ summed102:
 	VADDPS  Z0, Z17, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x06
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done91
+	JMP     done89
 
-ragged103:
+ragged101:
 	VMOVD        DI, X18
 	VPBROADCASTD X18, Z18
 	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
@@ -3694,7 +4032,7 @@ ragged103:
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x01
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3707,7 +4045,7 @@ ragged103:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x02
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3720,7 +4058,7 @@ ragged103:
 	VADDPS       Z0, Z8, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x03
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3733,7 +4071,7 @@ ragged103:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x04
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3746,7 +4084,7 @@ ragged103:
 	VADDPS       Z0, Z14, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x05
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3759,15 +4097,15 @@ ragged103:
 	VADDPS       Z0, Z17, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x06
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done91
+	JMP          done89
 
-narrower98:
+narrower96:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x10
-	JLE     narrower104
+	JLE     narrower102
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -3803,9 +4141,9 @@ narrower98:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed106
+	JL      summed104
 
-terms105:
+terms103:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -3890,13 +4228,13 @@ terms105:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms105
+	JGE          terms103
 
-summed106:
+summed104:
 	CMPQ R9, $0x01
-	JL   summed108
+	JL   summed106
 
-terms107:
+terms105:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -3921,9 +4259,9 @@ terms107:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms107
+	JGE          terms105
 
-summed108:
+summed106:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -3934,7 +4272,7 @@ summed108:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JL      ragged109
+	JL      ragged107
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -3942,7 +4280,7 @@ summed108:
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x01
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3952,7 +4290,7 @@ summed108:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x02
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3962,7 +4300,7 @@ summed108:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x03
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3972,7 +4310,7 @@ summed108:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x04
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3982,7 +4320,7 @@ summed108:
 	VADDPS  Z0, Z9, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x05
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3992,12 +4330,12 @@ summed108:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x06
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done91
+	JMP     done89
 
-ragged109:
+ragged107:
 	VMOVD        DI, X12
 	VPBROADCASTD X12, Z12
 	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
@@ -4008,7 +4346,7 @@ ragged109:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x01
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4018,7 +4356,7 @@ ragged109:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x02
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4028,7 +4366,7 @@ ragged109:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x03
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4038,7 +4376,7 @@ ragged109:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x04
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4048,7 +4386,7 @@ ragged109:
 	VADDPS       Z0, Z9, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x05
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4058,15 +4396,15 @@ ragged109:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x06
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done91
+	JMP          done89
 
-narrower104:
+narrower102:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x00
-	JLE     narrower110
+	JLE     narrower108
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -4096,9 +4434,9 @@ narrower104:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed112
+	JL      summed110
 
-terms111:
+terms109:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -4155,13 +4493,13 @@ terms111:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms111
+	JGE          terms109
 
-summed112:
+summed110:
 	CMPQ R9, $0x01
-	JL   summed114
+	JL   summed112
 
-terms113:
+terms111:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -4179,9 +4517,9 @@ terms113:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms113
+	JGE          terms111
 
-summed114:
+summed112:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4192,52 +4530,52 @@ summed114:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x00, DI
 	CMPQ    DI, $0x10
-	JL      ragged115
+	JL      ragged113
 	VMOVUPS (DX), Z6
 	VADDPS  Z6, Z0, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x01
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x02
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x03
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x04
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z4, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x05
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x06
-	JLE     done91
+	JLE     done89
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done91
+	JMP     done89
 
-ragged115:
+ragged113:
 	VMOVD        DI, X6
 	VPBROADCASTD X6, Z6
 	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
@@ -4245,48 +4583,48 @@ ragged115:
 	VADDPS       Z6, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x01
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x02
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x03
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x04
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x05
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x06
-	JLE          done91
+	JLE          done89
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done91
+	JMP          done89
 
-narrower110:
-done91:
+narrower108:
+done89:
 	VZEROUPPER
 	RET
 
@@ -4299,20 +4637,20 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop116:
+loop114:
 	CMPQ    CX, $0x10
-	JL      tail117
+	JL      tail115
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop116
+	JMP     loop114
 
-tail117:
+tail115:
 	TESTQ        CX, CX
-	JZ           done118
+	JZ           done116
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4321,7 +4659,7 @@ tail117:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done118:
+done116:
 	VZEROUPPER
 	RET
 
@@ -4334,20 +4672,20 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop119:
+loop117:
 	CMPQ    CX, $0x10
-	JL      tail120
+	JL      tail118
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop119
+	JMP     loop117
 
-tail120:
+tail118:
 	TESTQ        CX, CX
-	JZ           done121
+	JZ           done119
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4356,7 +4694,7 @@ tail120:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done121:
+done119:
 	VZEROUPPER
 	RET
 
@@ -4370,9 +4708,9 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop122:
+loop120:
 	CMPQ        CX, $0x10
-	JL          tail123
+	JL          tail121
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -4381,11 +4719,11 @@ loop122:
 	VMOVUPS     Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop122
+	JMP         loop120
 
-tail123:
+tail121:
 	TESTQ        CX, CX
-	JZ           done124
+	JZ           done122
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4396,7 +4734,7 @@ tail123:
 	VFMADD213PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done124:
+done122:
 	VZEROUPPER
 	RET
 
@@ -4410,20 +4748,20 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop125:
+loop123:
 	CMPQ    CX, $0x10
-	JL      tail126
+	JL      tail124
 	VMOVUPS (BX)(AX*4), Z2
 	VADDPS  Z0, Z2, Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop125
+	JMP     loop123
 
-tail126:
+tail124:
 	TESTQ        CX, CX
-	JZ           done127
+	JZ           done125
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -4432,7 +4770,7 @@ tail126:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done127:
+done125:
 	VZEROUPPER
 	RET
 
@@ -4446,9 +4784,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop128:
+loop126:
 	CMPQ        CX, $0x10
-	JL          tail129
+	JL          tail127
 	VMOVUPS     (BX)(AX*4), Z1
 	VMOVUPS     (SI)(AX*4), Z2
 	VMOVAPS     Z1, Z1
@@ -4456,11 +4794,11 @@ loop128:
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop128
+	JMP         loop126
 
-tail129:
+tail127:
 	TESTQ        CX, CX
-	JZ           done130
+	JZ           done128
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4470,7 +4808,7 @@ tail129:
 	VFMADD213PS  Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done130:
+done128:
 	VZEROUPPER
 	RET
 
@@ -4482,25 +4820,25 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop131:
+loop129:
 	CMPQ    CX, $0x10
-	JL      tail132
+	JL      tail130
 	VMOVUPS (DX)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop131
+	JMP     loop129
 
-tail132:
+tail130:
 	TESTQ        CX, CX
-	JZ           done133
+	JZ           done131
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
 	VMOVUPS.Z    (DX)(AX*4), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done133:
+done131:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -4522,19 +4860,19 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop134:
+loop132:
 	CMPQ        CX, $0x10
-	JL          tail135
+	JL          tail133
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop134
+	JMP         loop132
 
-tail135:
+tail133:
 	TESTQ        CX, CX
-	JZ           done136
+	JZ           done134
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4542,7 +4880,7 @@ tail135:
 	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD231PS  Z1, Z2, Z0
 
-done136:
+done134:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -4563,18 +4901,18 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop137:
+loop135:
 	CMPQ    CX, $0x10
-	JL      tail138
+	JL      tail136
 	VMOVUPS (DX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop137
+	JMP     loop135
 
-tail138:
+tail136:
 	TESTQ        CX, CX
-	JZ           done139
+	JZ           done137
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4582,7 +4920,7 @@ tail138:
 	VBLENDMPS    Z1, Z0, K1, Z2
 	VMAXPS       Z2, Z0, Z0
 
-done139:
+done137:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VMAXPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -4597,9 +4935,9 @@ done139:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop140:
+loop138:
 	CMPQ         CX, $0x10
-	JL           tail141
+	JL           tail139
 	VMOVUPS      (DX)(AX*4), Z4
 	VSUBPS       Z0, Z4, Z4
 	VMULPS       Z1, Z4, Z4
@@ -4639,11 +4977,11 @@ loop140:
 	VADDPS       Z4, Z2, Z2
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop140
+	JMP          loop138
 
-tail141:
+tail139:
 	TESTQ        CX, CX
-	JZ           done142
+	JZ           done140
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -4686,7 +5024,7 @@ tail141:
 	VBLENDMPS    Z0, Z1, K1, Z3
 	VADDPS       Z3, Z2, Z2
 
-done142:
+done140:
 	VBROADCASTSS word3f800000<>+0(SB), Z0
 	VSHUFF32X4   $0x4e, Z2, Z2, Z1
 	VADDPS       Z1, Z2, Z2
@@ -4702,19 +5040,19 @@ done142:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop143:
+loop141:
 	CMPQ    CX, $0x10
-	JL      tail144
+	JL      tail142
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop143
+	JMP     loop141
 
-tail144:
+tail142:
 	TESTQ        CX, CX
-	JZ           done145
+	JZ           done143
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4722,7 +5060,7 @@ tail144:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done145:
+done143:
 	VZEROUPPER
 	RET
 
@@ -4739,9 +5077,9 @@ TEXT ·dropoutAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop146:
+loop144:
 	CMPQ         CX, $0x10
-	JL           tail147
+	JL           tail145
 	VMOVUPS      (BX)(AX*4), Z4
 	VPSRLD       $0x10, Z2, Z5
 	VXORPS       Z5, Z2, Z5
@@ -4762,11 +5100,11 @@ loop146:
 	VMOVUPS      Z4, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop146
+	JMP          loop144
 
-tail147:
+tail145:
 	TESTQ        CX, CX
-	JZ           done148
+	JZ           done146
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -4789,7 +5127,7 @@ tail147:
 	VANDNPS      Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done148:
+done146:
 	VZEROUPPER
 	RET
 
@@ -4804,20 +5142,20 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop149:
+loop147:
 	CMPQ    CX, $0x10
-	JL      tail150
+	JL      tail148
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop149
+	JMP     loop147
 
-tail150:
+tail148:
 	TESTQ        CX, CX
-	JZ           done151
+	JZ           done149
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4826,7 +5164,7 @@ tail150:
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done151:
+done149:
 	VZEROUPPER
 	RET
 
@@ -4839,9 +5177,9 @@ TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop152:
+loop150:
 	CMPQ    CX, $0x10
-	JL      tail153
+	JL      tail151
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VXORPS  Z2, Z2, Z2
@@ -4851,11 +5189,11 @@ loop152:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop152
+	JMP     loop150
 
-tail153:
+tail151:
 	TESTQ        CX, CX
-	JZ           done154
+	JZ           done152
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4867,7 +5205,7 @@ tail153:
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done154:
+done152:
 	VZEROUPPER
 	RET
 
@@ -4879,9 +5217,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop155:
+loop153:
 	CMPQ         CX, $0x10
-	JL           tail156
+	JL           tail154
 	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS word80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -4943,11 +5281,11 @@ loop155:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop155
+	JMP          loop153
 
-tail156:
+tail154:
 	TESTQ        CX, CX
-	JZ           done157
+	JZ           done155
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5011,7 +5349,7 @@ tail156:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done157:
+done155:
 	VZEROUPPER
 	RET
 
@@ -5024,9 +5362,9 @@ TEXT ·geluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop158:
+loop156:
 	CMPQ         CX, $0x10
-	JL           tail159
+	JL           tail157
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
@@ -5096,11 +5434,11 @@ loop158:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop158
+	JMP          loop156
 
-tail159:
+tail157:
 	TESTQ        CX, CX
-	JZ           done160
+	JZ           done158
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5172,7 +5510,7 @@ tail159:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done160:
+done158:
 	VZEROUPPER
 	RET
 
@@ -5184,9 +5522,9 @@ TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop161:
+loop159:
 	CMPQ         CX, $0x10
-	JL           tail162
+	JL           tail160
 	VMOVUPS      (BX)(AX*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS wordbd922279<>+0(SB), Z2
@@ -5234,11 +5572,11 @@ loop161:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop161
+	JMP          loop159
 
-tail162:
+tail160:
 	TESTQ        CX, CX
-	JZ           done163
+	JZ           done161
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5288,7 +5626,7 @@ tail162:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done163:
+done161:
 	VZEROUPPER
 	RET
 
@@ -5301,9 +5639,9 @@ TEXT ·geluTanhSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop164:
+loop162:
 	CMPQ         CX, $0x10
-	JL           tail165
+	JL           tail163
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMULPS       Z0, Z0, Z2
@@ -5362,11 +5700,11 @@ loop164:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop164
+	JMP          loop162
 
-tail165:
+tail163:
 	TESTQ        CX, CX
-	JZ           done166
+	JZ           done164
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5427,7 +5765,7 @@ tail165:
 	VMULPS       Z1, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done166:
+done164:
 	VZEROUPPER
 	RET
 
@@ -5455,9 +5793,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop167:
+loop165:
 	CMPQ        CX, $0x10
-	JL          tail168
+	JL          tail166
 	VMOVUPS     (BX)(AX*4), Z8
 	VMOVUPS     (SI)(AX*4), Z9
 	VMULPS      Z0, Z9, Z9
@@ -5481,11 +5819,11 @@ loop167:
 	VMOVUPS     Z8, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop167
+	JMP         loop165
 
-tail168:
+tail166:
 	TESTQ        CX, CX
-	JZ           done169
+	JZ           done167
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Z8
 	VPCMPGTD     ramp00000001<>+0(SB), Z8, K1
@@ -5511,55 +5849,279 @@ tail168:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done169:
+done167:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
 
-// func shrinkAVX512(x []float32, threshold float32, pull float32)
+// func shrinkAVX512(strip []float32, re float32, im float32, pull float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·shrinkAVX512(SB), NOSPLIT, $0-32
-	VBROADCASTSS threshold+24(FP), Z0
-	VBROADCASTSS pull+28(FP), Z1
+TEXT ·shrinkAVX512(SB), NOSPLIT, $0-36
+	MOVQ         strip_base+0(FP), AX
+	MOVQ         strip_len+8(FP), CX
+	LEAQ         (AX)(CX*4), CX
+	VBROADCASTSS re+24(FP), Z0
+	VBROADCASTSS im+28(FP), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
-	XORQ         AX, AX
-	MOVQ         x_len+8(FP), CX
-	MOVQ         x_base+0(FP), DX
-	MOVQ         x_base+0(FP), BX
+	VBROADCASTSS pull+32(FP), Z3
+	VMULPS       Z3, Z0, Z3
+	VBROADCASTSS pull+32(FP), Z4
+	VMULPS       Z4, Z1, Z4
 
-loop170:
-	CMPQ    CX, $0x10
-	JL      tail171
-	VMOVUPS (BX)(AX*4), Z3
-	VANDNPS Z3, Z2, Z4
-	VSUBPS  Z4, Z0, Z4
-	VPSRAD  $0x1f, Z4, Z4
-	VANDPS  Z3, Z2, Z5
-	VORPS   Z5, Z1, Z5
-	VSUBPS  Z5, Z3, Z3
-	VANDPS  Z3, Z4, Z3
-	VMOVUPS Z3, (DX)(AX*4)
-	ADDQ    $0x10, AX
-	SUBQ    $0x10, CX
-	JMP     loop170
+loop168:
+	VMOVUPS (AX), Z5
+	VANDNPS Z5, Z2, Z6
+	VSUBPS  Z6, Z0, Z6
+	VPSRAD  $0x1f, Z6, Z6
+	VANDPS  Z5, Z2, Z7
+	VORPS   Z7, Z3, Z7
+	VSUBPS  Z7, Z5, Z5
+	VANDPS  Z5, Z6, Z5
+	VMOVUPS Z5, (AX)
+	VMOVUPS 64(AX), Z5
+	VANDNPS Z5, Z2, Z6
+	VSUBPS  Z6, Z1, Z6
+	VPSRAD  $0x1f, Z6, Z6
+	VANDPS  Z5, Z2, Z7
+	VORPS   Z7, Z4, Z7
+	VSUBPS  Z7, Z5, Z5
+	VANDPS  Z5, Z6, Z5
+	VMOVUPS Z5, 64(AX)
+	ADDQ    $0x00000080, AX
+	CMPQ    AX, CX
+	JB      loop168
+	VZEROUPPER
+	RET
 
-tail171:
-	TESTQ        CX, CX
-	JZ           done172
-	VMOVD        CX, X3
-	VPBROADCASTD X3, Z3
-	VPCMPGTD     ramp00000001<>+0(SB), Z3, K1
-	VMOVUPS.Z    (BX)(AX*4), K1, Z3
-	VANDNPS      Z3, Z2, Z4
-	VSUBPS       Z4, Z0, Z0
-	VPSRAD       $0x1f, Z0, Z0
-	VANDPS       Z3, Z2, Z2
-	VORPS        Z2, Z1, Z1
-	VSUBPS       Z1, Z3, Z1
-	VANDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (DX)(AX*4)
-
-done172:
+// func turnAVX512(dst []float32, src []float32)
+// Requires: AVX, AVX512F
+TEXT ·turnAVX512(SB), NOSPLIT, $0-48
+	MOVQ            dst_base+0(FP), AX
+	MOVQ            src_base+24(FP), CX
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 512(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1024(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1536(CX), Z0, Z0
+	VBROADCASTF32X4 128(CX), Z1
+	VINSERTF32X4    $0x01, 640(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1152(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1664(CX), Z1, Z1
+	VBROADCASTF32X4 256(CX), Z2
+	VINSERTF32X4    $0x01, 768(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1280(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1792(CX), Z2, Z2
+	VBROADCASTF32X4 384(CX), Z3
+	VINSERTF32X4    $0x01, 896(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1408(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 1920(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, (AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 128(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 256(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 384(AX)
+	VBROADCASTF32X4 16(CX), Z0
+	VINSERTF32X4    $0x01, 528(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1040(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1552(CX), Z0, Z0
+	VBROADCASTF32X4 144(CX), Z1
+	VINSERTF32X4    $0x01, 656(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1168(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1680(CX), Z1, Z1
+	VBROADCASTF32X4 272(CX), Z2
+	VINSERTF32X4    $0x01, 784(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1296(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1808(CX), Z2, Z2
+	VBROADCASTF32X4 400(CX), Z3
+	VINSERTF32X4    $0x01, 912(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1424(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 1936(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 512(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 640(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 768(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 896(AX)
+	VBROADCASTF32X4 32(CX), Z0
+	VINSERTF32X4    $0x01, 544(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1056(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1568(CX), Z0, Z0
+	VBROADCASTF32X4 160(CX), Z1
+	VINSERTF32X4    $0x01, 672(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1184(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1696(CX), Z1, Z1
+	VBROADCASTF32X4 288(CX), Z2
+	VINSERTF32X4    $0x01, 800(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1312(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1824(CX), Z2, Z2
+	VBROADCASTF32X4 416(CX), Z3
+	VINSERTF32X4    $0x01, 928(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1440(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 1952(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 1024(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 1152(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 1280(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 1408(AX)
+	VBROADCASTF32X4 48(CX), Z0
+	VINSERTF32X4    $0x01, 560(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1072(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1584(CX), Z0, Z0
+	VBROADCASTF32X4 176(CX), Z1
+	VINSERTF32X4    $0x01, 688(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1200(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1712(CX), Z1, Z1
+	VBROADCASTF32X4 304(CX), Z2
+	VINSERTF32X4    $0x01, 816(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1328(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1840(CX), Z2, Z2
+	VBROADCASTF32X4 432(CX), Z3
+	VINSERTF32X4    $0x01, 944(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1456(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 1968(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 1536(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 1664(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 1792(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 1920(AX)
+	VBROADCASTF32X4 64(CX), Z0
+	VINSERTF32X4    $0x01, 576(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1088(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1600(CX), Z0, Z0
+	VBROADCASTF32X4 192(CX), Z1
+	VINSERTF32X4    $0x01, 704(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1216(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1728(CX), Z1, Z1
+	VBROADCASTF32X4 320(CX), Z2
+	VINSERTF32X4    $0x01, 832(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1344(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1856(CX), Z2, Z2
+	VBROADCASTF32X4 448(CX), Z3
+	VINSERTF32X4    $0x01, 960(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1472(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 1984(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 64(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 192(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 320(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 448(AX)
+	VBROADCASTF32X4 80(CX), Z0
+	VINSERTF32X4    $0x01, 592(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1104(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1616(CX), Z0, Z0
+	VBROADCASTF32X4 208(CX), Z1
+	VINSERTF32X4    $0x01, 720(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1232(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1744(CX), Z1, Z1
+	VBROADCASTF32X4 336(CX), Z2
+	VINSERTF32X4    $0x01, 848(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1360(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1872(CX), Z2, Z2
+	VBROADCASTF32X4 464(CX), Z3
+	VINSERTF32X4    $0x01, 976(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1488(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 2000(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 576(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 704(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 832(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 960(AX)
+	VBROADCASTF32X4 96(CX), Z0
+	VINSERTF32X4    $0x01, 608(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1120(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1632(CX), Z0, Z0
+	VBROADCASTF32X4 224(CX), Z1
+	VINSERTF32X4    $0x01, 736(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1248(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1760(CX), Z1, Z1
+	VBROADCASTF32X4 352(CX), Z2
+	VINSERTF32X4    $0x01, 864(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1376(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1888(CX), Z2, Z2
+	VBROADCASTF32X4 480(CX), Z3
+	VINSERTF32X4    $0x01, 992(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1504(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 2016(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 1088(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 1216(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 1344(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 1472(AX)
+	VBROADCASTF32X4 112(CX), Z0
+	VINSERTF32X4    $0x01, 624(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 1136(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 1648(CX), Z0, Z0
+	VBROADCASTF32X4 240(CX), Z1
+	VINSERTF32X4    $0x01, 752(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 1264(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 1776(CX), Z1, Z1
+	VBROADCASTF32X4 368(CX), Z2
+	VINSERTF32X4    $0x01, 880(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 1392(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 1904(CX), Z2, Z2
+	VBROADCASTF32X4 496(CX), Z3
+	VINSERTF32X4    $0x01, 1008(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 1520(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 2032(CX), Z3, Z3
+	VUNPCKLPS       Z1, Z0, Z4
+	VUNPCKLPS       Z3, Z2, Z5
+	VUNPCKLPD       Z5, Z4, Z6
+	VMOVUPS         Z6, 1600(AX)
+	VUNPCKHPD       Z5, Z4, Z4
+	VMOVUPS         Z4, 1728(AX)
+	VUNPCKHPS       Z1, Z0, Z0
+	VUNPCKHPS       Z3, Z2, Z1
+	VUNPCKLPD       Z1, Z0, Z2
+	VMOVUPS         Z2, 1856(AX)
+	VUNPCKHPD       Z1, Z0, Z0
+	VMOVUPS         Z0, 1984(AX)
 	VZEROUPPER
 	RET
 
@@ -5568,12 +6130,12 @@ done172:
 TEXT ·split2AVX512(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group173:
+group169:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -5588,9 +6150,9 @@ group173:
 	VMOVUPS Z5, (AX)
 	VMOVUPS Z0, 64(AX)(DX*1)
 	VMOVUPS Z1, (AX)(DX*1)
-	JMP     next174
+	JMP     next170
 
-more175:
+more171:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -5610,14 +6172,14 @@ more175:
 	VMOVUPS      Z6, 64(AX)(DX*1)
 	VMOVUPS      Z0, (AX)(DX*1)
 
-next174:
+next170:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more175
+	JNZ  more171
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group173
+	JB   group169
 	VZEROUPPER
 	RET
 
@@ -5626,12 +6188,12 @@ next174:
 TEXT ·merge2AVX512(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group176:
+group172:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -5646,9 +6208,9 @@ group176:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z0, (AX)(DX*1)
 	VMOVUPS Z1, 64(AX)(DX*1)
-	JMP     next177
+	JMP     next173
 
-more178:
+more174:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -5668,14 +6230,14 @@ more178:
 	VMOVUPS      Z0, (AX)(DX*1)
 	VMOVUPS      Z1, 64(AX)(DX*1)
 
-next177:
+next173:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more178
+	JNZ  more174
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group176
+	JB   group172
 	VZEROUPPER
 	RET
 
@@ -5684,12 +6246,12 @@ next177:
 TEXT ·split3AVX512(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group179:
+group175:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Z0
@@ -5722,9 +6284,9 @@ group179:
 	VMOVUPS      Z4, (AX)(DX*1)
 	VMOVUPS      Z2, 64(AX)(DX*2)
 	VMOVUPS      Z0, (AX)(DX*2)
-	JMP          next180
+	JMP          next176
 
-more181:
+more177:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -5768,14 +6330,14 @@ more181:
 	VMOVUPS      Z5, 64(AX)(DX*2)
 	VMOVUPS      Z2, (AX)(DX*2)
 
-next180:
+next176:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more181
+	JNZ  more177
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group179
+	JB   group175
 	VZEROUPPER
 	RET
 
@@ -5784,12 +6346,12 @@ next180:
 TEXT ·merge3AVX512(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group182:
+group178:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Z0
@@ -5822,9 +6384,9 @@ group182:
 	VMOVUPS      Z4, 64(AX)(DX*1)
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
-	JMP          next183
+	JMP          next179
 
-more184:
+more180:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -5868,14 +6430,14 @@ more184:
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
 
-next183:
+next179:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more184
+	JNZ  more180
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group182
+	JB   group178
 	VZEROUPPER
 	RET
 
@@ -5884,12 +6446,12 @@ next183:
 TEXT ·split4AVX512(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group185:
+group181:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -5924,9 +6486,9 @@ group185:
 	VMOVUPS Z5, (AX)(DX*2)
 	VMOVUPS Z0, 64(AX)(BX*1)
 	VMOVUPS Z1, (AX)(BX*1)
-	JMP     next186
+	JMP     next182
 
-more187:
+more183:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -5978,14 +6540,14 @@ more187:
 	VMOVUPS      Z5, 64(AX)(BX*1)
 	VMOVUPS      Z0, (AX)(BX*1)
 
-next186:
+next182:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more187
+	JNZ  more183
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group185
+	JB   group181
 	VZEROUPPER
 	RET
 
@@ -5994,12 +6556,12 @@ next186:
 TEXT ·merge4AVX512(SB), NOSPLIT, $0-56
 	MOVQ   strip_base+0(FP), AX
 	MOVQ   strip_len+8(FP), CX
-	MOVQ   span+48(FP), DX
 	LEAQ   (AX)(CX*4), CX
+	MOVQ   span+48(FP), DX
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group188:
+group184:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -6034,9 +6596,9 @@ group188:
 	VMOVUPS Z5, 64(AX)(DX*2)
 	VMOVUPS Z0, (AX)(BX*1)
 	VMOVUPS Z1, 64(AX)(BX*1)
-	JMP     next189
+	JMP     next185
 
-more190:
+more186:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -6088,14 +6650,14 @@ more190:
 	VMOVUPS      Z0, (AX)(BX*1)
 	VMOVUPS      Z1, 64(AX)(BX*1)
 
-next189:
+next185:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more190
+	JNZ  more186
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group188
+	JB   group184
 	VZEROUPPER
 	RET
 
@@ -6108,7 +6670,7 @@ TEXT ·filterAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop191:
+loop187:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -6121,7 +6683,7 @@ loop191:
 	VMOVUPS      Z0, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop191
+	JL           loop187
 	VZEROUPPER
 	RET
 
@@ -6134,7 +6696,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop192:
+loop188:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -6149,7 +6711,7 @@ loop192:
 	VMOVUPS      Z5, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop192
+	JL           loop188
 	VZEROUPPER
 	RET
 
@@ -6172,7 +6734,7 @@ TEXT ·transpose8AVX2(SB), NOSPLIT, $0-72
 	LEAQ (R12)(DX*1), DX
 	XORQ R13, R13
 
-loop193:
+loop189:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -6199,6 +6761,6 @@ loop193:
 	ADDQ        CX, AX
 	ADDQ        $0x10, R13
 	SUBQ        $0x04, BX
-	JG          loop193
+	JG          loop189
 	VZEROUPPER
 	RET

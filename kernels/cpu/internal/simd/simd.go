@@ -43,8 +43,11 @@ type Set struct {
 	//	weight   = keep weight - rate mean / (sqrt(variance) correction + epsilon)
 	Adam func(weights, gradients, mean, variance []float32, factors *[8]float32)
 
-	// Shrink sets x = 0 where |x| <= threshold, and moves the rest by pull towards zero.
-	Shrink func(x []float32, threshold, pull float32)
+	// Shrink zeroes the parts of a strip's numbers that are no larger than their threshold, re or im,
+	// and moves the rest towards zero by pull times that.
+	Shrink func(strip []float32, re, im, pull float32)
+	// Turn transposes a square strip.
+	Turn func(dst, src []float32)
 	// Merge and Split are passes of a Fourier transform, by radix: 2, 3 or 4. Merge multiplies by
 	// the twiddles and then transforms. Split undoes it, but for a factor of the radix.
 	Merge, Split [5]Pass

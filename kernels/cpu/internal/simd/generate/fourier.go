@@ -20,12 +20,59 @@ const (
 type complexVector struct{ re, im vector }
 
 func (s isa) shrink() {
-	s.function("shrink", "(x []float32, threshold, pull float32)", func() {
-		threshold, pull, sign := s.scalar("threshold"), s.scalar("pull"), s.bits(1<<31)
-		s.apply([]string{"x", "x"}, func(x []vector) vector {
-			kept := s.binary(VPSRAD, s.sub(threshold, s.binary(VANDNPS, sign, x[0])), U8(31))
-			return s.binary(VANDPS, kept, s.sub(x[0], s.binary(VORPS, pull, s.binary(VANDPS, sign, x[0]))))
-		})
+	s.function("shrink", "(strip []float32, re, im, pull float32)", func() {
+		at, end := bounds("strip")
+		thresholds, sign := []vector{s.scalar("re"), s.scalar("im")}, s.bits(1<<31)
+		pulls := []vector{s.mul(thresholds[0], s.scalar("pull")), s.mul(thresholds[1], s.scalar("pull"))}
+		loop := newLabel("loop")
+		place(loop)
+		for offset := 0; offset < rowBytes; offset += 4 * s.lanes {
+			x, part := s.unary(VMOVUPS, Mem{Base: at, Disp: offset}), offset/partBytes
+			kept := s.binary(VPSRAD, s.sub(thresholds[part], s.binary(VANDNPS, sign, x)), U8(31))
+			pulled := s.sub(x, s.binary(VORPS, pulls[part], s.binary(VANDPS, sign, x)))
+			VMOVUPS(s.binary(VANDPS, kept, pulled), Mem{Base: at, Disp: offset})
+		}
+		ADDQ(U32(rowBytes), at)
+		CMPQ(at, end)
+		JB(loop)
+	})
+}
+
+// bounds returns the addresses at which a slice starts and ends.
+func bounds(slice string) (start, end reg.Register) {
+	start, end = Load(Param(slice).Base(), GP64()), Load(Param(slice).Len(), GP64())
+	LEAQ(Mem{Base: start, Index: end, Scale: 4}, end)
+	return start, end
+}
+
+// turn makes four rows of the result at a time. Loads put each group of four values into its
+// 128-bit lane, which leaves only transposes of 4 x 4 within the lanes.
+func (s isa) turn() {
+	s.function("turn", "(dst, src []float32)", func() {
+		dst, src := Mem{Base: Load(Param("dst").Base(), GP64())}, Mem{Base: Load(Param("src").Base(), GP64())}
+		spread, insert := VBROADCASTF32X4, VINSERTF32X4
+		if s == avx2 {
+			spread = func(o ...Op) { VBROADCASTF128(o[0], o[1]) }
+			insert = func(o ...Op) { VINSERTF128(o[0], o[1], o[2], o[3]) }
+		}
+		for offset := 0; offset < rowBytes; offset += 4 * s.lanes {
+			part, top := offset/partBytes*partBytes, offset%partBytes/4
+			for column := 0; column < kernels.StripWidth; column += 4 {
+				var x [4]vector
+				for i := range x {
+					first := src.Offset((top+i)*rowBytes + part + 4*column)
+					x[i] = s.unary(spread, first)
+					for lane := 1; lane < s.lanes/4; lane++ {
+						insert(U8(lane), first.Offset(4*lane*rowBytes), x[i], x[i])
+					}
+				}
+				for i, interleave := range []func(...Op){VUNPCKLPS, VUNPCKHPS} {
+					a, b := s.binary(interleave, x[0], x[1]), s.binary(interleave, x[2], x[3])
+					VMOVUPS(s.binary(VUNPCKLPD, a, b), dst.Offset((column+2*i)*rowBytes+offset))
+					VMOVUPS(s.binary(VUNPCKHPD, a, b), dst.Offset((column+2*i+1)*rowBytes+offset))
+				}
+			}
+		}
 	})
 }
 
@@ -92,8 +139,8 @@ func (s isa) butterfly(rows []Mem, re, im int, before, after func([]complexVecto
 // the way in and out, which turns a transform into its inverse.
 func (s isa) pass(name string, radix int) {
 	s.function(fmt.Sprint(name, radix), "(strip, twiddles []float32, span int)", func() {
-		at, end, step := Load(Param("strip").Base(), GP64()), Load(Param("strip").Len(), GP64()), Load(Param("span"), GP64())
-		LEAQ(Mem{Base: at, Index: end, Scale: 4}, end)
+		at, end := bounds("strip")
+		step := Load(Param("span"), GP64())
 		IMUL3Q(U32(rowBytes), step, step)
 		skip, twiddles, left := GP64(), GP64(), GP64()
 		IMUL3Q(U32(radix-1), step, skip)
@@ -153,6 +200,7 @@ func (s isa) eachComplex(name string, body func(dst Mem, x, filter complexVector
 }
 
 func (s isa) fourier() {
+	s.turn()
 	for radix := 2; radix <= 4; radix++ {
 		s.pass("split", radix)
 		s.pass("merge", radix)

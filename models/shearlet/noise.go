@@ -1,0 +1,147 @@
+package shearlet
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/medley/medley/kernels"
+)
+
+const (
+	patchSide, patchArea = 7, patchSide * patchSide
+	// An image gives about mostPatches patches. With under fewestPatches, their spread says too little.
+	mostPatches, fewestPatches = 6000, 4 * patchArea
+)
+
+// ImageNoise estimates the standard deviation of white noise in an image. Structure lies in few
+// principal components of its patches and noise in all alike, so the smallest eigenvalues scatter
+// evenly about the noise's variance (Chen, Zhu and Heng, 2015). An image that is too small or too
+// flat for that gets the median of [SignalNoise] over its rows or its columns, whichever are longer.
+func ImageNoise(image []float32, width int) float64 {
+	pixels, count := samplePatches(image, width)
+	if count < fewestPatches {
+		return lineNoise(image, width)
+	}
+	covariance := mat.NewSymDense(patchArea, nil)
+	for i := range patchArea {
+		for j := range i + 1 {
+			covariance.SetSym(i, j, blas32.Implementation().Dsdot(count, pixels[i], 1, pixels[j], 1)/float64(count))
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(covariance, false) {
+		return lineNoise(image, width)
+	}
+	// Centring each patch made the first eigenvalue zero. Drop the largest while they skew the rest.
+	for values := eigen.Values(nil)[1:]; ; values = values[:len(values)-1] {
+		n, sum := len(values), 0.0
+		for _, v := range values {
+			sum += v
+		}
+		if mean := sum / float64(n); mean <= (values[(n-1)/2]+values[n/2])/2 || n == 1 {
+			return math.Sqrt(max(mean, 0))
+		}
+	}
+}
+
+// samplePatches returns, for each pixel of a patch, its values in evenly spread patches less their
+// means. It passes over those that are mostly flat, as in a mask or where the sensor saturates.
+func samplePatches(image []float32, width int) (pixels [patchArea][]float32, count int) {
+	rows, columns := max(len(image)/width-patchSide+1, 0), max(width-patchSide+1, 0)
+	step := max(int(math.Ceil(math.Sqrt(float64(rows*columns)/mostPatches))), 1)
+	room := ceilDiv(rows, step) * ceilDiv(columns, step)
+	all := make([]float32, patchArea*room)
+	for i := range pixels {
+		pixels[i] = row(all, i, room)
+	}
+	for top := 0; top < rows; top += step {
+		for left := 0; left < columns; left += step {
+			var patch [patchArea]float32
+			for y := range patchSide {
+				copy(patch[y*patchSide:][:patchSide], image[(top+y)*width+left:])
+			}
+			sum, repeats := float32(0), 0
+			for i := 1; i < patchArea; i++ {
+				if sum += patch[i] - patch[0]; patch[i] == patch[i-1] {
+					repeats++
+				}
+			}
+			if missing(sum) || repeats > patchArea/2 {
+				continue
+			}
+			for i, v := range patch {
+				pixels[i][count] = v - patch[0] - sum/patchArea
+			}
+			count++
+		}
+	}
+	return pixels, count
+}
+
+func lineNoise(image []float32, width int) float64 {
+	height := len(image) / width
+	lines, length, lineStep, step := height, width, width, 1
+	if height > width {
+		lines, length, lineStep, step = width, height, 1, width
+	}
+	var estimates []float32
+	line := make([]float32, length)
+	for i := range lines {
+		for j := range line {
+			line[j] = image[i*lineStep+j*step]
+		}
+		if slices.ContainsFunc(line, func(v float32) bool { return !missing(v) }) {
+			estimates = append(estimates, float32(SignalNoise(line)))
+		}
+	}
+	return float64(median(estimates))
+}
+
+// SignalNoise estimates the standard deviation of white noise in a signal, from the median size of
+// the finest wavelet coefficients. It is zero if no four samples in a row are present.
+func SignalNoise(signal []float32) float64 {
+	const medianOfNormal = 0.6744897501960817
+	sizes, taps := make([]float32, 0, len(signal)), kernels.WaveletHigh
+	for ; len(signal) >= len(taps); signal = signal[1:] {
+		// The taps add up to zero, so differences give the same sum without the offset's rounding.
+		c := taps[1]*(signal[1]-signal[0]) + taps[2]*(signal[2]-signal[0]) + taps[3]*(signal[3]-signal[0])
+		if !missing(c) {
+			sizes = append(sizes, max(c, -c))
+		}
+	}
+	return math.Sqrt2 * float64(median(sizes)) / medianOfNormal
+}
+
+// median reorders x by Hoare's selection, which is several times quicker than a sort.
+// That of nothing is zero.
+func median(x []float32) float32 {
+	if len(x) == 0 {
+		return 0
+	}
+	middle := len(x) / 2
+	for low, high := 0, len(x)-1; low < high; {
+		pivot, i, j := x[middle], low, high
+		for i <= j {
+			for x[i] < pivot {
+				i++
+			}
+			for x[j] > pivot {
+				j--
+			}
+			if i <= j {
+				x[i], x[j] = x[j], x[i]
+				i, j = i+1, j-1
+			}
+		}
+		if j < middle {
+			low = i
+		}
+		if i > middle {
+			high = j
+		}
+	}
+	return x[middle]
+}
