@@ -38,39 +38,50 @@ func (r *recorder) FilterBank(op kernels.FilterBank) {
 	}
 }
 
-// linesPerBlock keeps a block within 576 threads, of eight values each, and 48 KiB of shared memory.
-func linesPerBlock(length int) int {
-	lines := kernels.StripWidth
-	for lines*length > 4*longestFused {
-		lines /= 2
+// sweep is how the lines along one axis are shared among blocks, whose threads hold eight values each.
+type sweep struct{ length, lines, perBlock int }
+
+func newSweep(length, lines, mostThreads int) sweep {
+	s := sweep{length, lines, kernels.StripWidth}
+	for s.perBlock > 4 && s.threads() > mostThreads {
+		s.perBlock /= 2
 	}
-	return lines
+	return s
+}
+
+func (s sweep) threads() int { return s.perBlock * s.length / 8 }
+
+// sweeps gives columns the largest blocks that shared memory allows, so that they read whole sectors.
+// Rows do that anyway, and smaller blocks let some compute while others wait.
+func sweeps(height, width int) (columns, rows sweep) {
+	return newSweep(height, width, 576), newSweep(width, height, 288)
 }
 
 func fusedBankModule(height, width int) module {
-	return module{"filterbank_fused.cu", fmt.Sprintf("HEIGHT=%d WIDTH=%d COLUMNS=%d ROWS=%d", height, width, linesPerBlock(height), linesPerBlock(width))}
+	columns, rows := sweeps(height, width)
+	return module{"filterbank_fused.cu", fmt.Sprintf("HEIGHT=%d WIDTH=%d COLUMNS=%d ROWS=%d", height, width, columns.perBlock, rows.perBlock)}
 }
 
 func (r *recorder) fusedBank(op kernels.FilterBank, b bank, images int) {
 	m := fusedBankModule(op.Height, op.Width)
-	transform := func(kernel string, length, lines, pairs int) {
-		each := linesPerBlock(length)
-		r.launch(m, kernel, dim{X: lines / each, Y: pairs, Z: images}, dim{X: each * length / 8}, b)
+	columns, rows := sweeps(op.Height, op.Width)
+	transform := func(kernel string, s sweep, pairs int) {
+		r.launch(m, kernel, dim{X: s.lines / s.perBlock, Y: pairs, Z: images}, dim{X: s.threads()}, b)
 	}
 	middle := "shrink_rows"
 	if op.X.Present() {
-		transform("rows_in", op.Width, op.Height, 1)
-		transform("spread_columns", op.Height, op.Width, 1)
+		transform("rows_in", rows, 1)
+		transform("spread_columns", columns, 1)
 	} else {
 		middle = "load_rows"
 	}
 	if !op.Out.Present() {
-		transform("store_rows", op.Width, op.Height, op.Filters.Rows)
+		transform("store_rows", rows, op.Filters.Rows)
 		return
 	}
-	transform(middle, op.Width, op.Height, op.Filters.Rows)
-	transform("gather_columns", op.Height, op.Width, 1)
-	transform("rows_out", op.Width, op.Height, 1)
+	transform(middle, rows, op.Filters.Rows)
+	transform("gather_columns", columns, 1)
+	transform("rows_out", rows, 1)
 }
 
 func (r *recorder) plainBank(op kernels.FilterBank, b bank) {

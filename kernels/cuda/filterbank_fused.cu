@@ -9,9 +9,6 @@
 using Down = Fourier<HEIGHT, COLUMNS>;
 using Across = Fourier<WIDTH, ROWS>;
 
-// With two blocks on a multiprocessor, one computes while the other waits. Turing has room for 1,024 threads.
-constexpr int resident(int threads) { return __CUDA_ARCH__ >= 800 || threads <= 512 ? 2 : 1; }
-
 INLINE int own_row() { return blockIdx.x * ROWS + Across::line(); }
 INLINE int own_column() { return blockIdx.x * COLUMNS + Down::line(); }
 
@@ -41,7 +38,7 @@ KERNEL __launch_bounds__(Across::THREADS) rows_in(Bank bank) {
 }
 
 // The spectrum stays in registers while each filter is applied to it.
-KERNEL __launch_bounds__(Down::THREADS, resident(Down::THREADS)) spread_columns(Bank bank) {
+KERNEL __launch_bounds__(Down::THREADS) spread_columns(Bank bank) {
   __shared__ Down::Shared shared;
   if (bank.spare()) return;
   Complex z[8], spectrum[Down::SLOTS];
@@ -81,7 +78,7 @@ INLINE void pair_rows(const Bank& bank) {
   }
 }
 
-KERNEL __launch_bounds__(Across::THREADS, resident(Across::THREADS)) shrink_rows(Bank bank) { pair_rows<true, true>(bank); }
+KERNEL __launch_bounds__(Across::THREADS) shrink_rows(Bank bank) { pair_rows<true, true>(bank); }
 KERNEL __launch_bounds__(Across::THREADS) store_rows(Bank bank) { pair_rows<true, false>(bank); }
 KERNEL __launch_bounds__(Across::THREADS) load_rows(Bank bank) { pair_rows<false, true>(bank); }
 

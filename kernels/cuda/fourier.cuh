@@ -25,14 +25,6 @@ struct Turns {
 template <int N>
 __device__ const Turns<N> turns{};
 
-// twiddle reads the table afresh each time. Kept in registers, it would halve the blocks that fit.
-template <int N>
-INLINE Complex twiddle(int k) {
-  Complex w;
-  asm volatile("ld.global.ca.v2.f32 {%0, %1}, [%2];" : "=f"(w.re), "=f"(w.im) : "l"(__cvta_generic_to_global(&turns<N>.of[k])));
-  return w;
-}
-
 template <bool INVERSE>
 INLINE Complex rotate(Complex x, Complex by) { return x * (INVERSE ? conj(by) : by); }
 
@@ -142,7 +134,7 @@ struct Fourier {
       for (int q = 0; q < R; q++) x[q] = SIZE == N ? load(first + q * SPAN, slot + q) : at(first, q * SPAN);
       dft<true>(x);
 #pragma unroll
-      for (int q = 0; q < R; q++) at(first, q * SPAN) = q ? rotate<true>(x[q], twiddle<N>(angle * q)) : x[q];
+      for (int q = 0; q < R; q++) at(first, q * SPAN) = q ? rotate<true>(x[q], turns<N>.of[angle * q]) : x[q];
     });
     __syncthreads();
     if constexpr (SPAN > 8) split<SPAN>(load);
@@ -156,7 +148,7 @@ struct Fourier {
     butterflies<SIZE>([&](int first, int angle, int slot) {
       Complex x[R];
 #pragma unroll
-      for (int q = 0; q < R; q++) x[q] = q ? rotate<false>(at(first, q * SPAN), twiddle<N>(angle * q)) : at(first, 0);
+      for (int q = 0; q < R; q++) x[q] = q ? rotate<false>(at(first, q * SPAN), turns<N>.of[angle * q]) : at(first, 0);
       dft<false>(x);
 #pragma unroll
       for (int q = 0; q < R; q++) {

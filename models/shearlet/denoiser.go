@@ -7,7 +7,7 @@ package shearlet
 
 import (
 	"errors"
-	"math"
+	"slices"
 	"sync"
 
 	"github.com/medley/medley/engine"
@@ -24,10 +24,21 @@ type Options struct {
 
 // Validate reports a noise level that cannot be.
 func (o Options) Validate() error {
-	if o.Sigma != nil && !(*o.Sigma >= 0 && *o.Sigma <= math.MaxFloat32) {
+	if o.Sigma != nil && !(*o.Sigma >= 0 && *o.Sigma <= largestSample) {
 		return errors.New("sigma must be a finite number, zero or more")
 	}
 	return nil
+}
+
+// largestSample leaves a transform's sums room in a float32.
+const largestSample = 1e30
+
+// check reports options or samples that would give no finite result.
+func (o Options) check(samples []float32) error {
+	if slices.ContainsFunc(samples, func(v float32) bool { return (v > largestSample || v < -largestSample) && !missing(v) }) {
+		return errors.New("a sample is beyond ±1e30: mark missing samples with NaN")
+	}
+	return o.Validate()
 }
 
 func (o Options) sigma(estimate func() float64) float64 {

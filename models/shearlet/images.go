@@ -14,7 +14,7 @@ const batchPixels = 8 * 576 * 576
 // may as well be panels of channels by time. An image of one row or one column is cleaned as a
 // signal. The result for an image does not depend on the others.
 func (d *Denoiser) Images(ctx context.Context, images []float32, height, width int, options Options) error {
-	if err := options.Validate(); err != nil || len(images) == 0 {
+	if err := options.check(images); err != nil || len(images) == 0 {
 		return err
 	}
 	area := height * width

@@ -177,7 +177,7 @@ func TestNoiseEstimateSeesPastTextureAndMasks(t *testing.T) {
 			t.Errorf("the %s image's noise is put at %.3f, want 0.5", name, got)
 		}
 	}
-	if got := lineNoise(stripes, 128); got < 1 {
+	if got := finestNoise(stripes); got < 1 {
 		t.Errorf("the median estimate is %.3f; the stripes should have misled it", got)
 	}
 }

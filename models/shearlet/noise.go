@@ -101,8 +101,27 @@ func lineNoise(image []float32, width int) float64 {
 }
 
 // SignalNoise estimates the standard deviation of white noise in a signal, from the median size of
-// the finest wavelet coefficients. It is zero if no four samples in a row are present.
+// the finest wavelet coefficients. White noise is as strong at every level, so where a coarser one
+// has under half as much, the finest holds signal, such as a fast tone, and the coarser one counts.
+// The estimate is zero if no four samples in a row are present.
 func SignalNoise(signal []float32) float64 {
+	const levels, fewestSamples = kernels.WaveletLevels, 64
+	sigma, taps := finestNoise(signal), kernels.WaveletLow
+	for level := 1; level < levels && len(signal) >= 2*fewestSamples; level++ {
+		coarse := make([]float32, len(signal)/2-1)
+		for i := range coarse {
+			x := signal[2*i:][:4]
+			coarse[i] = math.Sqrt2 * (taps[0]*x[0] + taps[1]*x[1] + taps[2]*x[2] + taps[3]*x[3])
+		}
+		if other := finestNoise(coarse); other > 0 && other < sigma/2 {
+			sigma = other
+		}
+		signal = coarse
+	}
+	return sigma
+}
+
+func finestNoise(signal []float32) float64 {
 	const medianOfNormal = 0.6744897501960817
 	sizes, taps := make([]float32, 0, len(signal)), kernels.WaveletHigh
 	for ; len(signal) >= len(taps); signal = signal[1:] {

@@ -28,7 +28,7 @@ func recordSignals(g *engine.Graph, b signalBatch) ports {
 // Signals cleans, in place, signals of one length that lie end to end.
 // The result for a signal does not depend on the others.
 func (d *Denoiser) Signals(ctx context.Context, signals []float32, length int, options Options) error {
-	if err := options.Validate(); err != nil || len(signals) == 0 {
+	if err := options.check(signals); err != nil || len(signals) == 0 {
 		return err
 	}
 	if length < 1 || len(signals)%length != 0 {

@@ -81,3 +81,36 @@ func TestMedianAgreesWithSorting(t *testing.T) {
 		}
 	}
 }
+
+func TestAFastToneIsNotTakenForNoise(t *testing.T) {
+	for _, period := range []float64{2.5, 4, 5} {
+		tone := noisy(draw(1, 4096, func(_, x float64) float64 { return 10 * math.Sin(2*math.Pi*x/period) }), 0.5)
+		if got, finest := SignalNoise(tone), finestNoise(tone); got > 1.2 || got < 0.4 || finest < 4 {
+			t.Errorf("beside a tone of period %g, noise of 0.5 is put at %.2f, and at %.2f by the finest level", period, got, finest)
+		}
+	}
+}
+
+func TestStreamedBlocksJoinWithoutASeam(t *testing.T) {
+	const samples, piece = 9000, 750
+	d, x := plainCPU(t), slices.Concat(noisy(pulses(samples), 0.3), slices.Repeat([]float32{7}, samples), noisy(pulses(samples), 0.01))
+	s, err := d.Stream(Channels{Count: 3, Samples: samples, Read: func(channel, start int, dst []float32) error {
+		copy(dst, row(x, channel, samples)[start:])
+		return nil
+	}}, Options{Soft: true}) // a hard threshold can turn on the last bit
+	must(t, err)
+	s.length = 2000
+	streamed := make([]float32, len(x))
+	for start := 0; start < samples; start += piece {
+		for channel := range 3 {
+			must(t, s.Read(t.Context(), channel, start, row(streamed, channel, samples)[start:][:piece]))
+		}
+	}
+	for channel, want := range []float64{0.3, 0, 0.01} {
+		whole, sigma := row(x, channel, samples), float64(s.sigmas[channel])
+		must(t, d.Signals(t.Context(), whole, samples, Options{Sigma: &sigma, Soft: true}))
+		if _, worst := distance(whole, row(streamed, channel, samples)); !(worst < 1e-5) || math.Abs(sigma-want) > want/4 {
+			t.Errorf("channel %d: noise of %g is put at %.3f, and blocks differ from the whole by %g", channel, want, sigma, worst)
+		}
+	}
+}
