@@ -97,7 +97,8 @@ KERNEL __launch_bounds__(Down::THREADS) gather_columns(Bank bank) {
   write_places(own_places(bank.plane(bank.pairs)), z);
 }
 
-KERNEL __launch_bounds__(Across::THREADS) rows_out(Bank bank) {
+// Without the second bound, the compiler spills a register to fit one more block.
+KERNEL __launch_bounds__(Across::THREADS, 1) rows_out(Bank bank) {
   __shared__ Across::Shared shared;
   Complex z[8] = {}, *row = bank.plane(bank.pairs) + own_row() * WIDTH;
   if (!bank.spare()) Across{shared}.to_space(z, [&](int column, int) { return row[column]; });

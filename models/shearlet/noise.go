@@ -2,9 +2,12 @@ package shearlet
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/dsp/window"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/medley/medley/kernels"
@@ -35,13 +38,15 @@ func ImageNoise(image []float32, width int) float64 {
 	if !eigen.Factorize(covariance, false) {
 		return lineNoise(image, width)
 	}
-	// Centring each patch made the first eigenvalue zero. Drop the largest while they skew the rest.
+	// Centring each patch made the first eigenvalue zero. Drop the largest while they skew the rest and
+	// lie beyond what chance gives for this many patches, the edge of the Marchenko-Pastur law.
+	edge := math.Pow(1+math.Sqrt(patchArea/float64(count)), 2)
 	for values := eigen.Values(nil)[1:]; ; values = values[:len(values)-1] {
 		n, sum := len(values), 0.0
 		for _, v := range values {
 			sum += v
 		}
-		if mean := sum / float64(n); mean <= (values[(n-1)/2]+values[n/2])/2 || n == 1 {
+		if mean := sum / float64(n); mean <= (values[(n-1)/2]+values[n/2])/2 || values[n-1] <= edge*mean || n == 1 {
 			return math.Sqrt(max(mean, 0))
 		}
 	}
@@ -101,24 +106,39 @@ func lineNoise(image []float32, width int) float64 {
 }
 
 // SignalNoise estimates the standard deviation of white noise in a signal, from the median size of
-// the finest wavelet coefficients. White noise is as strong at every level, so where a coarser one
-// has under half as much, the finest holds signal, such as a fast tone, and the coarser one counts.
-// The estimate is zero if no four samples in a row are present.
+// the finest wavelet coefficients. A steady tone inflates that but not the floor of the spectrum,
+// which therefore counts if it is under half as high. The estimate is zero if no four samples in a
+// row are present.
 func SignalNoise(signal []float32) float64 {
-	const levels, fewestSamples = kernels.WaveletLevels, 64
-	sigma, taps := finestNoise(signal), kernels.WaveletLow
-	for level := 1; level < levels && len(signal) >= 2*fewestSamples; level++ {
-		coarse := make([]float32, len(signal)/2-1)
-		for i := range coarse {
-			x := signal[2*i:][:4]
-			coarse[i] = math.Sqrt2 * (taps[0]*x[0] + taps[1]*x[1] + taps[2]*x[2] + taps[3]*x[3])
-		}
-		if other := finestNoise(coarse); other > 0 && other < sigma/2 {
-			sigma = other
-		}
-		signal = coarse
+	sigma := finestNoise(signal)
+	if floor, ok := spectralFloor(signal); ok && floor < sigma/2 {
+		return floor
 	}
 	return sigma
+}
+
+// spectralFloor is the noise that would give the median height of the spectra of a few windows.
+func spectralFloor(signal []float32) (sigma float64, ok bool) {
+	const length, mostWindows, hannEnergy = 256, 8, 3.0 / 8
+	count := min(len(signal)/length, mostWindows)
+	if count == 0 {
+		return 0, false
+	}
+	var heights []float32
+	fft, tapered, spectrum := fourier.NewFFT(length), make([]float64, length), make([]complex128, length/2+1)
+	for i := range count {
+		part := signal[i*len(signal)/count:][:length]
+		if slices.ContainsFunc(part, missing) {
+			continue
+		}
+		for j, v := range part {
+			tapered[j] = float64(v - part[0])
+		}
+		for _, z := range fft.Coefficients(spectrum, window.Hann(tapered)) {
+			heights = append(heights, float32(cmplx.Abs(z)))
+		}
+	}
+	return float64(median(heights)) / math.Sqrt(math.Ln2*hannEnergy*length), heights != nil
 }
 
 func finestNoise(signal []float32) float64 {

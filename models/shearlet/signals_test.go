@@ -85,8 +85,8 @@ func TestMedianAgreesWithSorting(t *testing.T) {
 func TestAFastToneIsNotTakenForNoise(t *testing.T) {
 	for _, period := range []float64{2.5, 4, 5} {
 		tone := noisy(draw(1, 4096, func(_, x float64) float64 { return 10 * math.Sin(2*math.Pi*x/period) }), 0.5)
-		if got, finest := SignalNoise(tone), finestNoise(tone); got > 1.2 || got < 0.4 || finest < 4 {
-			t.Errorf("beside a tone of period %g, noise of 0.5 is put at %.2f, and at %.2f by the finest level", period, got, finest)
+		if got, finest := SignalNoise(tone), finestNoise(tone); got > 0.6 || got < 0.4 || finest < 4 {
+			t.Errorf("beside a tone of period %g, noise of 0.5 is put at %.2f, and at %.2f by the finest band", period, got, finest)
 		}
 	}
 }

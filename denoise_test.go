@@ -1,0 +1,210 @@
+package medley
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/npy"
+	"github.com/medley/medley/data/picture"
+	"github.com/medley/medley/data/recording"
+	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/raw"
+)
+
+// noiseLab makes noisy files in a working folder of its own. Their truth is a wave along each row.
+type noiseLab struct {
+	*testing.T
+	random *rand.Rand
+}
+
+const labNoise = 10
+
+func newNoiseLab(t *testing.T) noiseLab {
+	t.Chdir(t.TempDir())
+	return noiseLab{t, rand.New(rand.NewPCG(1, 1))}
+}
+
+func (noiseLab) truth(x int) float64    { return 128 + 60*math.Sin(float64(x)/25) }
+func (l noiseLab) sample(x int) float64 { return l.truth(x) + labNoise*l.random.NormFloat64() }
+
+func (l noiseLab) must(err error) {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
+}
+
+func (l noiseLab) write(path string, content []byte) {
+	l.must(os.MkdirAll(filepath.Dir(path), 0o777))
+	l.must(os.WriteFile(path, content, 0o666))
+}
+
+func (l noiseLab) png(path string, height, width int) {
+	img := image.NewGray16(image.Rect(0, 0, width, height))
+	for i := range height * width {
+		img.SetGray16(i%width, i/width, color.Gray16{Y: uint16(l.sample(i % width))})
+	}
+	var file bytes.Buffer
+	l.must(png.Encode(&file, img))
+	l.write(path, file.Bytes())
+}
+
+func (l noiseLab) array(path string, header npy.Header, values []float64) {
+	var file bytes.Buffer
+	l.must(npy.WriteAll(&file, header, values))
+	l.write(path, file.Bytes())
+}
+
+func (l noiseLab) readArray(path string) (npy.Header, []float64) {
+	r, err := npy.Open(input.File{Path: path})
+	l.must(err)
+	values, err := npy.ReadAll[float64](r)
+	l.must(errors.Join(err, r.Close()))
+	return r.Header, values
+}
+
+func (l noiseLab) denoise(options DenoiseOptions, inputs ...string) error {
+	options.Inputs, options.Engine = inputs, engine.Options{Device: "cpu"}
+	return Denoise(l.Context(), options)
+}
+
+// wantClean checks that under half of the noise is left in rows of that width, missing samples aside.
+func (l noiseLab) wantClean(name string, count, width int, value func(i int) float64) {
+	l.Helper()
+	sum := 0.0
+	for i := range count {
+		if miss := value(i) - l.truth(i%width); !math.IsNaN(miss) {
+			sum += miss * miss
+		}
+	}
+	if left := math.Sqrt(sum / float64(count)); left == 0 || left > labNoise/2 {
+		l.Errorf("%s keeps an error of %.2f from %d", name, left, labNoise)
+	}
+}
+
+func TestDenoiseMirrorsAFolderAndGoesOnPastABadFile(t *testing.T) {
+	l := newNoiseLab(t)
+	sizes := map[string][2]int{"a.png": {40, 50}, "deep/a.png": {40, 50}, "deep/b.png": {33, 47}}
+	for name, size := range sizes {
+		l.png("in/"+name, size[0], size[1])
+	}
+	l.write("in/notes.txt", []byte("no image"))
+	l.write("in/cut.png", []byte("\x89PNG\r\n\x1a\n"))
+	if err := l.denoise(DenoiseOptions{Out: "out", Plot: "plot.svg"}, "in"); err == nil || !strings.Contains(err.Error(), "1 of 4 files failed, the first with: in/cut.png") {
+		t.Errorf("got %v", err)
+	}
+	for name, size := range sizes {
+		p, err := picture.Read(input.File{Path: "out/" + name})
+		if l.must(err); p.Bits != 16 || p.Height != size[0] || p.Width != size[1] {
+			t.Errorf("%s is %d x %d at %d bits", name, p.Height, p.Width, p.Bits)
+		}
+		l.wantClean(name, len(p.Pixels), p.Width, func(i int) float64 { return float64(p.Pixels[i]) })
+	}
+	if written, _ := filepath.Glob("out/*"); len(written) != 2 {
+		t.Errorf("the output holds %v", written)
+	}
+	_, err := os.Stat("plot.svg")
+	l.must(err)
+}
+
+func TestDenoiseOverwritesNeitherInputsNorOtherResults(t *testing.T) {
+	l := newNoiseLab(t)
+	l.png("in/a.png", 8, 8)
+	l.png("in/a.tif", 8, 8)
+	l.must(os.Symlink("in", "link"))
+	before, _ := os.ReadFile("in/a.png")
+	for _, c := range []struct {
+		options     DenoiseOptions
+		input, want string
+	}{
+		{DenoiseOptions{Out: "in/a.png"}, "in/a.png", "also an input"},
+		{DenoiseOptions{Out: "link"}, "in", "also an input"},
+		{DenoiseOptions{Out: "b.png", Plot: "in/a.png"}, "in/a.png", "also an input"},
+		{DenoiseOptions{Out: "b.png", Plot: "b.png"}, "in/a.png", "also the plot"},
+		{DenoiseOptions{Out: "out", To: "npy"}, "in", "also the result of in/a.png"},
+	} {
+		if err := l.denoise(c.options, c.input); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v gives %v, want %q", c.options, err, c.want)
+		}
+	}
+	if after, _ := os.ReadFile("in/a.png"); !bytes.Equal(before, after) {
+		t.Error("the input was changed")
+	}
+}
+
+func TestDenoiseKeepsAnArraysShapeTypeOffsetAndGaps(t *testing.T) {
+	const width, offset = 300, 1e12
+	l, header := newNoiseLab(t), npy.Header{DType: npy.Float64, Shape: []int{2, 9, width}}
+	values := make([]float64, 2*9*width)
+	for i := range values {
+		values[i] = offset + l.sample(i%width)
+	}
+	values[0], values[777] = math.NaN(), math.NaN()
+	l.array("in.npy", header, values)
+	var results [][]float64
+	for dims := 1; dims <= 2; dims++ {
+		l.must(l.denoise(DenoiseOptions{Out: "out.npy", Dims: dims, Plot: "plot.svg"}, "in.npy"))
+		got, cleaned := l.readArray("out.npy")
+		sameGaps := slices.EqualFunc(cleaned, values, func(a, b float64) bool { return math.IsNaN(a) == math.IsNaN(b) })
+		if got.DType != header.DType || !slices.Equal(got.Shape, header.Shape) || !sameGaps {
+			t.Errorf("got %+v, with the same gaps: %v", got, sameGaps)
+		}
+		l.wantClean("the array", len(cleaned), width, func(i int) float64 { return cleaned[i] - offset })
+		results = append(results, cleaned)
+	}
+	if results[0][1] == results[1][1] {
+		t.Error("Dims has no effect")
+	}
+	l.array("huge.npy", npy.Header{DType: npy.Float64, Shape: []int{3}}, []float64{1, 1e300, 2})
+	if err := l.denoise(DenoiseOptions{Out: "out.npy"}, "huge.npy"); err == nil || !strings.Contains(err.Error(), "huge.npy: a sample is beyond") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDenoiseWritesARecordingBackWithItsGapsAndFlatChannels(t *testing.T) {
+	const samples, gapFrom, gapTo = 5000, 1000, 1200
+	l, frames := newNoiseLab(t), []int16{}
+	for i := range samples {
+		if frames = append(frames, int16(l.sample(i)), int16(l.sample(i)), 42); gapFrom <= i && i < gapTo {
+			frames[3*i] = math.MinInt16
+		}
+	}
+	l.write("in/r.dat", raw.Bytes(frames))
+	l.write("in/r.hea", []byte("r 3 250 5000\n"+strings.Repeat("r.dat 16 1/mV 16 0\n", 3)))
+	for dims := range 3 {
+		l.must(l.denoise(DenoiseOptions{Out: "out", Dims: dims, Plot: "plot.svg"}, "in"))
+		r, err := recording.Open("out/r.hea")
+		l.must(err)
+		lead, flat := make([]float32, samples), make([]float32, samples)
+		l.must(errors.Join(r.Read(0, 0, lead), r.Read(2, 0, flat), r.Close()))
+		for i, v := range lead {
+			if math.IsNaN(float64(v)) != (gapFrom <= i && i < gapTo) || flat[i] != 42 {
+				t.Fatalf("dims %d: sample %d is %g in the lead and %g in the flat channel", dims, i, v, flat[i])
+			}
+		}
+		l.wantClean("the lead", samples, samples, func(i int) float64 { return float64(lead[i]) })
+	}
+}
+
+func TestCancelledDenoiseLeavesNoOutput(t *testing.T) {
+	l := newNoiseLab(t)
+	l.png("a.png", 8, 8)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := Denoise(ctx, DenoiseOptions{Inputs: []string{"a.png"}, Out: "b.png"})
+	if left, _ := filepath.Glob("b.*"); !errors.Is(err, context.Canceled) || left != nil {
+		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
