@@ -92,6 +92,9 @@ func (p *passage) isWrapped(i int) bool {
 
 // continuesList reports whether the words from token first, which follow a comma, are one more item.
 func (p *passage) continuesList(first int) bool {
+	if p.tokens[first].class == word && p.lastItemFollows(first) {
+		return true
+	}
 	if p.matchAt(first).roles&forward != 0 && p.tokens[first].entityEnd == 0 {
 		return false
 	}
@@ -112,4 +115,18 @@ func (p *passage) continuesList(first int) bool {
 		}
 	}
 	return true
+}
+
+// lastItemFollows reports whether ", or" comes soon after token first, in the same clause.
+func (p *passage) lastItemFollows(first int) bool {
+	const reach = 16 // tokens
+	for i := first; i < min(first+reach, len(p.tokens)) && !p.isMark(i, ".;!?。"); i++ {
+		switch roles := p.matchAt(i).roles; {
+		case roles&(stops|turns) != 0:
+			return false
+		case roles&resumes != 0 && p.isMark(i-1, ","):
+			return true
+		}
+	}
+	return false
 }

@@ -83,16 +83,37 @@ func (p *passage) findPhrases() {
 			for j := m.first; j <= m.last; j++ {
 				p.tokens[j].match = int32(len(p.matches))
 			}
+			p.uncover(m)
 			i = int(m.last)
 		}
 	}
 }
 
-// isOutrun reports whether a cue that looks back gives way to a phrase that starts inside it and
-// ends after it, as "is negative" does to "negative for".
+// uncover lets a cue act when a model has tagged it, and no more, as an entity. One in capitals is
+// an abbreviation, such as NO for nitric oxide.
+func (p *passage) uncover(m match) {
+	first := &p.tokens[m.first]
+	if m.roles&cues == 0 || !first.opensEntity || first.entityEnd != m.last+1 || m.first > 0 && p.tokens[m.first-1].entityEnd > m.first ||
+		p.isCapital(int(m.first)) && !p.isTitleCase(int(m.first)) {
+		return
+	}
+	for i := m.first; i <= m.last; i++ {
+		p.tokens[i].entityEnd = 0
+	}
+}
+
+// isOutrun reports whether a phrase gives way to one that starts inside it. A cue that looks back
+// does so to a longer one, as "is negative" to "negative for", or to a cue for the next entity, as in
+// "this is likely [gout]". Only a cue, a heading or an ignored phrase may hide a forward cue.
 func (p *passage) isOutrun(m match) bool {
-	for i := m.first + 1; i <= m.last && m.roles&(backward|nearest) != 0; i++ {
-		if p.longestAt(int(i)).last > m.last {
+	looksBack := m.roles&(backward|nearest) != 0
+	if !looksBack && m.roles&(cues|heading|ignored) != 0 {
+		return false
+	}
+	entityNext := !p.endsLine(int(m.last)) && p.tokens[m.last+1].opensEntity
+	for i := m.first + 1; i <= m.last; i++ {
+		inner := p.longestAt(int(i))
+		if looksBack && inner.last > m.last || inner.roles&forward != 0 && inner.last >= m.last && (!looksBack || entityNext) {
 			return true
 		}
 	}

@@ -34,9 +34,11 @@ const (
 	ignored                    // it only looks like a cue
 	stops                      // it ends every scope
 	turns                      // it ends the scopes of some kinds
+	pauses                     // it starts an aside, which negated and uncertain cues pass over
+	resumes                    // it ends an aside
 	leaves                     // it ends a section
 	joins                      // it stands between the items of a list
-	fills                      // it may trail a list
+	fills                      // it takes up no room in a scope
 	predicate                  // it makes the words after a comma a clause
 
 	cues = forward | backward | nearest | answer | section
@@ -44,7 +46,10 @@ const (
 
 var (
 	cueRoles   = map[string]role{"forward": forward, "backward": backward, "nearest": nearest, "answer": answer, "section": section}
-	plainRoles = map[string]role{"section": heading, "ignore": ignored, "stop": stops, "stop section": leaves, "list": joins, "filler": fills, "clause": predicate}
+	plainRoles = map[string]role{
+		"section": heading, "ignore": ignored, "stop": stops, "stop section": leaves,
+		"pause": pauses, "resume": resumes, "list": joins, "filler": fills, "clause": predicate,
+	}
 )
 
 // meaning is all that the rules say of one phrase.
@@ -120,7 +125,7 @@ func parse(text *bufio.Reader, name string) (*Rules, error) {
 
 func parseGroup(line string) (meaning, error) {
 	unknown := fmt.Errorf("unknown group: use [ASSERTION forward|backward|nearest|answer|section], [stop ASSERTION...], "+
-		"[stop], [stop section], [section], [ignore], [list], [filler] or [clause], alone on its line; ASSERTION is one of %v", names)
+		"[stop], [stop section], [section], [ignore], [pause], [resume], [list], [filler] or [clause], alone on its line; ASSERTION is one of %v", names)
 	inside, closed := strings.CutSuffix(line[1:], "]")
 	words := strings.Fields(strings.ToLower(inside))
 	if plain, ok := plainRoles[strings.Join(words, " ")]; ok && closed {

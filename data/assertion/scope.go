@@ -24,7 +24,8 @@ type scope struct {
 	moved    bool  // something other than phrases of the rules has followed the cue
 	until    int32 // for a cue inside an entity, the token after that entity
 	brackets int   // opened since the cue
-	listed   bool  // a backward scope has passed a word such as "and"
+	paused   bool
+	listed   bool // a backward scope has passed a word such as "and"
 }
 
 // pass moves the scope over a token of the phrase m.
@@ -36,9 +37,10 @@ func (s *scope) pass(t *token, m *match, reach int) {
 	case m.roles&stops != 0 || s.moved && m.ended&(1<<s.kind) != 0:
 		// A lesser stop straight after its cue belongs to it: "did not have", "if she develops".
 		s.cue = 0
-	case m.roles&joins != 0 || t.initial == ',':
-		s.distance, s.moved = 0, true
-	case m.roles&(turns|cues) == 0:
+	case m.roles&(joins|resumes) != 0:
+		s.distance, s.moved, s.paused = 0, true, s.paused && m.roles&resumes == 0
+	case m.roles&(turns|cues|fills) == 0:
+		s.paused = s.paused || s.moved && m.roles&pauses != 0 && s.kind.aspect() == whether
 		s.moved = s.moved || t.class != mark
 		if s.distance += t.length(); s.distance > reach {
 			s.cue = 0
@@ -72,7 +74,9 @@ func (p *passage) spreadForward() {
 				s.cue = 0
 				continue
 			}
-			t.forward[a] = s.cue
+			if !s.paused {
+				t.forward[a] = s.cue
+			}
 			s.pass(t, &m, forwardReach[a])
 		}
 		if int(m.last) != i {
@@ -83,7 +87,7 @@ func (p *passage) spreadForward() {
 		case m.roles&section != 0:
 			under = opened
 		case m.roles&forward == 0:
-		case s.cue == 0 || s.moved && t.entityEnd == 0:
+		case s.cue == 0 || s.paused || s.moved && t.entityEnd == 0:
 			// Of two cues in a row the first rules the second: "if no", "no suspicious".
 			*s = opened
 		}
@@ -139,7 +143,7 @@ func (p *passage) endsBackward(s *scope, t *token, m *match) bool {
 	case t.initial == ',':
 		return !s.listed
 	}
-	return s.moved && (m.roles&(turns|cues|predicate) != 0 || t.initial == ':')
+	return s.moved && m.roles&(turns|cues|predicate) != 0
 }
 
 // governing returns the cue that decides a fragment's assertion, or nil.
