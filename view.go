@@ -1,0 +1,93 @@
+package medley
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/internal/view"
+	"github.com/medley/medley/progress"
+)
+
+// ViewOptions say what to put on a page.
+type ViewOptions struct {
+	Reading          // for Inputs; the format of Gold is told from its content
+	Inputs  []string // files, folders or globs; standard input if empty
+	Gold    []string // the right annotations of the same texts, if they are to be compared
+	Out     string   // the HTML file
+	Report  progress.Reporter
+}
+
+// View writes one HTML page, which works offline, of documents with their entities, assertions and
+// relations. The page holds the documents' whole texts.
+func View(ctx context.Context, options ViewOptions) error {
+	if options.Out == "" {
+		return UsageError{errors.New("the page needs a file to be written to")}
+	}
+	files, err := options.expand(options.Inputs)
+	if err != nil {
+		return err
+	}
+	title, documents := nameOf(options.Inputs), options.watch(ctx, options.documents(files))
+	var gold corpus.Stream
+	if len(options.Gold) > 0 {
+		if files, err = options.expand(options.Gold); err != nil {
+			return err
+		}
+		reading := options.Reading
+		reading.Format = ""
+		title, gold = title+" against "+nameOf(options.Gold), options.watch(ctx, reading.documents(files))
+	}
+	page, err := view.New(title, documents, gold)
+	if err == nil {
+		err = output.WriteFile(options.Out, page.Write)
+	}
+	if err == nil {
+		options.Report.Notef("wrote %s, which holds the whole text of %d documents", options.Out, page.Documents())
+	}
+	return err
+}
+
+// expand lists the files behind the names, none of which may be the page.
+func (o ViewOptions) expand(names []string) ([]input.File, error) {
+	files, err := input.Expand(names)
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return files, errors.Join(err, output.CheckApart(o.Out, paths...))
+}
+
+// watch lists a stream's bad spans, and ends it with the context. A page is where such faults get
+// looked at, so no share of them is too many.
+func (o ViewOptions) watch(ctx context.Context, stream corpus.Stream) corpus.Stream {
+	return func(yield func(data.Document, error) bool) {
+		for doc, err := range stream {
+			for _, fault := range doc.BadSpans {
+				o.Report.Notef("skipped %v", fault)
+			}
+			if ctx.Err() != nil {
+				err = context.Cause(ctx)
+			}
+			if !yield(doc, err) {
+				return
+			}
+		}
+	}
+}
+
+// nameOf leaves folders out of a title, since pages get passed on.
+func nameOf(inputs []string) string {
+	switch {
+	case len(inputs) > 1:
+		return fmt.Sprintf("%s and %d more", filepath.Base(inputs[0]), len(inputs)-1)
+	case len(inputs) == 0 || inputs[0] == input.Stdin:
+		return "standard input"
+	}
+	return filepath.Base(inputs[0])
+}
