@@ -9,12 +9,14 @@ struct Support {
   int from, to;
 
   INLINE bool has(int column) const {
-    int folded = min(column, WIDTH - 1 - column) / STRIP;
-    return from <= folded && folded < to;
+    int folded = min(column, WIDTH - 1 - column);
+    return from * STRIP <= folded && folded < to * STRIP;
   }
 };
 
-// blockIdx.z is an image's row of work.
+// work_row is the row of work that holds this block's image.
+INLINE int work_row();
+
 struct Bank {
   float *out, *x, *bands;
   const float *sigma, *gains, *filters;
@@ -23,12 +25,12 @@ struct Bank {
   const int* live;
   int images, pairs, first, soft;
 
-  INLINE size_t image() const { return first + blockIdx.z; }
+  INLINE size_t image() const { return first + work_row(); }
   INLINE bool spare() const { return image() >= live_rows(live, images); }
-  INLINE Complex* plane(int index) const { return work + (size_t(blockIdx.z) * (pairs + 1) + index) * AREA; }
+  INLINE Complex* plane(int index) const { return work + (size_t(work_row()) * (pairs + 1) + index) * AREA; }
   INLINE float* band(int pair) const { return bands + (image() * pairs + pair) * 2 * AREA; }
 
-  INLINE Complex filter(int pair, int row, int column) const {
+  INLINE Complex filter(int pair, int row, unsigned column) const {
     const float* at = filters + pair * 2 * AREA + column / STRIP * HEIGHT * 2 * STRIP + column % STRIP + row * 2 * STRIP;
     return {__ldg(at), __ldg(at + STRIP)};
   }

@@ -66,7 +66,7 @@ func (r *recorder) fusedBank(op kernels.FilterBank, b bank, images int) {
 	m := fusedBankModule(op.Height, op.Width)
 	columns, rows := sweeps(op.Height, op.Width)
 	transform := func(kernel string, s sweep, pairs int) {
-		r.launch(m, kernel, dim{X: s.lines / s.perBlock, Y: pairs, Z: images}, dim{X: s.threads()}, b)
+		r.launch(m, kernel, dim{X: images, Y: pairs, Z: s.lines / s.perBlock}, dim{X: s.threads()}, b)
 	}
 	middle := "shrink_rows"
 	if op.X.Present() {

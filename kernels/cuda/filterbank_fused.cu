@@ -9,8 +9,10 @@
 using Down = Fourier<HEIGHT, COLUMNS>;
 using Across = Fourier<WIDTH, ROWS>;
 
-INLINE int own_row() { return blockIdx.x * ROWS + Across::line(); }
-INLINE int own_column() { return blockIdx.x * COLUMNS + Down::line(); }
+// Blocks that run together have the same columns of different images, so they share the filters in the cache.
+INLINE int work_row() { return blockIdx.x; }
+INLINE int own_row() { return blockIdx.z * ROWS + Across::line(); }
+INLINE int own_column() { return blockIdx.z * COLUMNS + Down::line(); }
 
 // pixel locates the q-th value that this thread holds of its row.
 INLINE int pixel(int q) { return Down::position(own_row()) * WIDTH + Across::position(8 * Across::worker() + q); }
@@ -45,7 +47,7 @@ KERNEL __launch_bounds__(Down::THREADS) spread_columns(Bank bank) {
   read_places(z, own_places(bank.plane(bank.pairs)));
   Down{shared}.to_frequency(z, [&](int, int slot, Complex value) { spectrum[slot] = value; });
   for (int pair = 0; pair < bank.pairs; pair++) {
-    if (!bank.support[pair].has(blockIdx.x * COLUMNS)) continue;
+    if (!bank.support[pair].has(blockIdx.z * COLUMNS)) continue;
     Down{shared}.to_space(z, [&](int row, int slot) { return spectrum[slot] * bank.filter(pair, row, own_column()); });
     write_places(own_places(bank.plane(pair)), z);
   }
@@ -88,7 +90,7 @@ KERNEL __launch_bounds__(Down::THREADS) gather_columns(Bank bank) {
   if (bank.spare()) return;
   Complex z[8], sum[Down::SLOTS] = {};
   for (int pair = 0; pair < bank.pairs; pair++) {
-    if (!bank.support[pair].has(blockIdx.x * COLUMNS)) continue;
+    if (!bank.support[pair].has(blockIdx.z * COLUMNS)) continue;
     read_places(z, own_places(bank.plane(pair)));
     __syncthreads();
     Down{shared}.to_frequency(z, [&](int row, int slot, Complex value) { sum[slot] = sum[slot] + value * conj(bank.filter(pair, row, own_column())); });

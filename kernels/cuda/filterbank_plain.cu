@@ -3,6 +3,7 @@
 // Macros: HEIGHT, WIDTH.
 #include "filterbank.cuh"
 
+INLINE int work_row() { return 0; }
 INLINE bool supported(const Bank& bank, int pair) { return bank.support[pair].has(thread_in_grid() % WIDTH); }
 INLINE Complex own_filter(const Bank& bank, int pair) { return bank.filter(pair, thread_in_grid() / WIDTH, thread_in_grid() % WIDTH); }
 INLINE Complex& own(const Bank& bank, int plane) { return bank.plane(plane)[thread_in_grid()]; }

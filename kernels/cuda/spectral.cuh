@@ -3,7 +3,7 @@
 #include "common.cuh"
 
 INLINE float shrink(float c, float threshold, bool soft) {
-  return fabsf(c) <= threshold ? 0 : soft ? c - copysignf(threshold, c) : c;
+  return fabsf(c) <= threshold ? 0 : c - copysignf(soft ? threshold : 0, c);
 }
 
 struct alignas(8) Complex {

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// workBytes bounds the room for bands in flight, unless one image needs more. At 512 x 512 it
-	// holds eight images, which fill the largest GPU.
-	workBytes = 416 << 20
+	// workBytes bounds the room for bands in flight, unless one image needs more. It holds
+	// eight padded images of 512 x 512, which fill the largest GPU.
+	workBytes = 528 << 20
 	// bankBytes bounds the filters that are kept for sizes other than the latest.
 	bankBytes = 256 << 20
 )
