@@ -48,7 +48,7 @@ func View(ctx context.Context, options ViewOptions) error {
 		err = output.WriteFile(options.Out, page.Write)
 	}
 	if err == nil {
-		options.Report.Notef("wrote %s, which holds the whole text of %d documents", options.Out, page.Documents())
+		options.Report.Notef("wrote %s, which holds each document's whole text", options.Out)
 	}
 	return err
 }

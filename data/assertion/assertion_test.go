@@ -82,9 +82,10 @@ func TestHeldOutAccuracy(t *testing.T) {
 			if want[i] == Present {
 				present++
 			}
-			if e.Assertion == want[i] {
+			switch e.Assertion {
+			case want[i]:
 				right++
-			} else if e.Assertion == Present {
+			case Present:
 				falseFacts++
 			}
 		}

@@ -129,7 +129,7 @@ func (p *passage) longestAt(first int) (longest match) {
 		if t.id == 0 || i > first && (t.opensEntity || t.lineEnds > 1 || t.lineEnds > 0 && p.opensItem(i)) {
 			break
 		}
-		if node = p.rules.edges[edge{node, t.id}]; node == 0 {
+		if node = p.rules.next(node, t.id); node == 0 {
 			break
 		}
 		m := match{p.rules.nodes[node], int32(first), int32(i)}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/medley/medley/data/input"
 )
@@ -18,7 +19,7 @@ var defaultText string
 const (
 	maxPhrases      = 200_000 // in a file, once the brackets are multiplied out
 	maxPhraseTokens = 16      // bounds the work at each token
-	maxLineBytes    = 4096
+	maxLineBytes    = 1024
 )
 
 // role is a set of things that a phrase does.
@@ -64,6 +65,10 @@ type Rules struct {
 	vocabulary map[string]int32
 	edges      map[edge]int32
 	nodes      []meaning // the root is first
+
+	// Most look-ups are of a single character, or from the root, and these spare them the maps.
+	characters [1 << 16]int32
+	fromRoot   []int32 // by token
 }
 
 type edge struct{ node, token int32 }
@@ -94,7 +99,7 @@ func Read(path string) (*Rules, error) {
 }
 
 func parse(text *bufio.Reader, name string) (*Rules, error) {
-	r := &Rules{vocabulary: map[string]int32{}, edges: map[edge]int32{}, nodes: make([]meaning, 1)}
+	r := &Rules{vocabulary: map[string]int32{}, edges: map[edge]int32{}, nodes: make([]meaning, 1), fromRoot: make([]int32, 1)}
 	var group meaning
 	room := maxPhrases
 	for line, err := range input.Lines(text, name) {
@@ -219,6 +224,7 @@ func (r *Rules) add(phrase string, group meaning) error {
 			r.edges[step], r.nodes = node, append(r.nodes, meaning{})
 		}
 	}
+	r.fromRoot[tokens[0].id] = r.edges[edge{0, tokens[0].id}]
 	known := &r.nodes[node]
 	if group.roles&cues != 0 {
 		if known.roles&cues != 0 && known.kind != group.kind {
@@ -231,11 +237,39 @@ func (r *Rules) add(phrase string, group meaning) error {
 	return nil
 }
 
-func (r *Rules) lookUp(folded []byte) int32 { return r.vocabulary[string(folded)] }
+// next returns the node that a token leads to, or 0.
+func (r *Rules) next(node, token int32) int32 {
+	if node == 0 {
+		return r.fromRoot[token]
+	}
+	return r.edges[edge{node, token}]
+}
+
+// slot returns a token's place among the characters, or nil if it has none.
+func (r *Rules) slot(folded []byte) *int32 {
+	if c, size := utf8.DecodeRune(folded); size == len(folded) && int(c) < len(r.characters) {
+		return &r.characters[c]
+	}
+	return nil
+}
+
+func (r *Rules) lookUp(folded []byte) int32 {
+	if slot := r.slot(folded); slot != nil {
+		return *slot
+	}
+	return r.vocabulary[string(folded)]
+}
 
 func (r *Rules) intern(folded []byte) int32 {
-	if r.lookUp(folded) == 0 {
-		r.vocabulary[string(folded)] = int32(len(r.vocabulary) + 1)
+	id := r.lookUp(folded)
+	if id != 0 {
+		return id
 	}
-	return r.lookUp(folded)
+	id, r.fromRoot = int32(len(r.fromRoot)), append(r.fromRoot, 0)
+	if slot := r.slot(folded); slot != nil {
+		*slot = id
+	} else {
+		r.vocabulary[string(folded)] = id
+	}
+	return id
 }

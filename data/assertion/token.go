@@ -87,8 +87,14 @@ func split(text string, tokens []token, identify func(folded []byte) int32) []to
 				continue
 			}
 		}
-		folded = utf8.AppendRune(folded[:0], unicode.ToLower(r))
+		if next.class == word {
+			r = unicode.ToLower(r)
+		}
+		folded = utf8.AppendRune(folded[:0], r)
 		for next.class == word {
+			for ; at < len(text) && text[at] >= 'a' && text[at] <= 'z'; at, index = at+1, index+1 {
+				folded = append(folded, text[at])
+			}
 			if r, size = peek(text[at:]); classOf(r) != word {
 				break
 			}

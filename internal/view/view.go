@@ -121,9 +121,6 @@ func collect(stream corpus.Stream) ([]data.Document, error) {
 	return docs, nil
 }
 
-// Documents returns how many documents the page has.
-func (p *Page) Documents() int { return len(p.documents) }
-
 // Write writes the page's HTML.
 func (p *Page) Write(w io.Writer) error {
 	return pageTemplate.Execute(w, map[string]any{

@@ -106,7 +106,7 @@ func TestLimitsStopTheReading(t *testing.T) {
 		"at most 500000 entities":                   {Entities: make([]data.Entity, 1000)},
 	} {
 		endless := func(yield func(data.Document, error) bool) {
-			for yield(doc, nil) { //nolint:revive // the loop is the stream
+			for yield(doc, nil) {
 			}
 		}
 		if _, err := New("", endless, nil); err == nil || !strings.Contains(err.Error(), want) {
