@@ -1,6 +1,127 @@
 package medley
 
-// SensorOptions are the choices of the task "sensor".
-type SensorOptions struct{}
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
 
-var sensorTask task
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/plot"
+	"github.com/medley/medley/models/sensor"
+	"github.com/medley/medley/progress"
+)
+
+// SensorOptions are the choices of the task "sensor". All but the last two are as in [sensor.Options].
+type SensorOptions struct {
+	Kind    string
+	Without []string
+	Folds   int
+	Leads   []string // the channels from which beats are cut; the first recording's first if empty
+	Plot    string   // a picture to draw the confusion matrix of the reported scores in
+}
+
+var sensorTask = task{sensor.Files, trainSensor, openSensor}
+
+// Sensor returns the model's typed form, or nil if its task is not "sensor".
+func (m *Model) Sensor() *sensor.Model {
+	c, _ := m.model.(sensorModel)
+	return c.Model
+}
+
+func trainSensor(ctx context.Context, job *trainingJob) error {
+	o := job.Sensor
+	options := sensor.Options{Kind: sensor.Kind(o.Kind), Folds: o.Folds, Seed: job.Seed, Report: job.Report}
+	for _, stage := range o.Without {
+		options.Without = append(options.Without, sensor.Stage(stage))
+	}
+	if err := cmp.Or(options.Validate(), checkPlot(o.Plot, append(job.data, job.dev...))); err != nil {
+		return UsageError{err}
+	}
+	reader := &sensorReader{Reading: job.Reading, leads: o.Leads, labelled: true, report: job.Report}
+	var rows [2][]sensor.Row
+	for i, files := range [][]input.File{job.data, job.dev} {
+		for row, err := range reader.rows(ctx, files) {
+			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+				return err
+			}
+			rows[i] = append(rows[i], row)
+		}
+		if len(files) > 0 && len(rows[i]) == 0 {
+			return errors.New(files[0].Name() + ": there are no rows")
+		}
+	}
+	device, err := job.device()
+	if err != nil {
+		return err
+	}
+	job.Report.Notef("using %v", device)
+	model, scores, err := sensor.Train(ctx, device, *reader.source, rows[0], rows[1], options)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	if err := job.finish(nil, model.Save); err != nil || o.Plot == "" {
+		return err
+	}
+	if scores == nil {
+		return errors.New("the model is saved, but has no scores to draw")
+	}
+	return plot.Confusion(o.Plot, scores.Classes)
+}
+
+func checkPlot(path string, inputs []input.File) error {
+	err := plot.Check(path)
+	for _, file := range inputs {
+		if path != "" {
+			err = cmp.Or(err, output.CheckApart(path, file.Path))
+		}
+	}
+	return err
+}
+
+type sensorModel struct {
+	*sensor.Model
+	report progress.Reporter
+}
+
+func openSensor(device *engine.Device, dir string, options Options) (taskModel, error) {
+	model, err := sensor.Open(device, dir)
+	return sensorModel{model, options.Report}, err
+}
+
+func (s sensorModel) read(ctx context.Context, files []input.File, reading Reading, labelled bool) iter.Seq2[sensor.Row, error] {
+	reader := &sensorReader{Reading: reading, source: new(s.TrainedOn()), labelled: labelled, report: s.report}
+	return reader.rows(ctx, files)
+}
+
+func (s sensorModel) predict(ctx context.Context, job *predictionJob) error {
+	if job.Inverse {
+		return UsageError{errors.New("only a PCA has an inverse")}
+	}
+	out := json.NewEncoder(job.out)
+	out.SetEscapeHTML(false)
+	for p, err := range s.Predict(ctx, s.read(ctx, job.files, job.Reading, false), s.report) {
+		if err := job.settle(err, func() error { return out.Encode(p) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s sensorModel) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {
+	if err := checkPlot(options.Plot, gold); err != nil {
+		return nil, UsageError{err}
+	}
+	scores, err := s.Evaluate(ctx, s.read(ctx, gold, options.Reading, true), s.report)
+	if err == nil && options.Plot != "" {
+		err = plot.Confusion(options.Plot, scores.Classes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return scores, nil
+}

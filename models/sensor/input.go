@@ -1,0 +1,196 @@
+package sensor
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/interp"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/medley/medley/models/shearlet"
+)
+
+const (
+	knots = 65 // quantiles of a table's column
+	// A table's standard scores stop at farthestColumn. A series that passes farthestSample is refused.
+	farthestColumn, farthestSample = 4, 1e6
+)
+
+// units is the number of things that have a scale of their own: channels, or a table's columns.
+func (s *settings) units() int {
+	if s.Kind == Table {
+		return s.Source.Width()
+	}
+	return s.Source.Channels
+}
+
+// inputWidth is the length of an encoded row. A table's is its ranks, its standard scores, and a
+// flag for each missing value.
+func (s *settings) inputWidth() int {
+	if s.Kind == Table {
+		return 3 * s.Source.Width()
+	}
+	return s.Source.Width()
+}
+
+// check reports what keeps a row from being used.
+func (s *settings) check(row Row) error {
+	if len(row.Values) != s.Source.Width() {
+		return row.Errorf("the row has %d values, and %d are expected", len(row.Values), s.Source.Width())
+	}
+	if i := slices.IndexFunc(row.Values, func(v float64) bool { return math.Abs(v) > math.MaxFloat32 }); i >= 0 {
+		return row.Errorf("value %d is too large for float32", i+1)
+	}
+	if !slices.ContainsFunc(row.Values, finite) {
+		return row.Errorf("every value is missing")
+	}
+	return nil
+}
+
+// scaling brings rows to unit scale.
+type scaling struct {
+	*settings
+	offsets, scales, knots []float32
+}
+
+func (m *Model) scaling() scaling {
+	return scaling{m.settings, m.host[inputOffsets], m.host[inputScales], m.host[inputKnots]}
+}
+
+func newScaling(s *settings, rows []Row) scaling {
+	fitted, run := scaling{settings: s}, s.Source.Width()/s.units()
+	var present []float64
+	for unit := range s.units() {
+		present = present[:0]
+		for _, row := range rows {
+			present = append(present, row.Values[unit*run:][:run]...)
+		}
+		if present = slices.DeleteFunc(present, math.IsNaN); len(present) == 0 {
+			present = append(present, 0)
+		}
+		mean, variance := stat.PopMeanVariance(present, nil)
+		if slices.Min(present) == slices.Max(present) {
+			variance = 0
+		}
+		fitted.offsets, fitted.scales = append(fitted.offsets, float32(mean)), append(fitted.scales, float32(math.Sqrt(variance)))
+		if s.Kind == Table {
+			slices.Sort(present)
+			for k := range knots {
+				fitted.knots = append(fitted.knots, float32(fitted.standard(unit, present[k*(len(present)-1)/(knots-1)])))
+			}
+		}
+	}
+	return fitted
+}
+
+// standard is zero for a unit that was constant in training: nothing was learnt about it.
+func (s scaling) standard(unit int, value float64) float64 {
+	if s.scales[unit] == 0 {
+		return 0
+	}
+	return (value - float64(s.offsets[unit])) / float64(s.scales[unit])
+}
+
+// encode takes a row that has passed its check.
+func (s scaling) encode(row Row) ([]float32, error) {
+	input := make([]float32, s.inputWidth())
+	if cols := len(row.Values); s.Kind == Table {
+		for j, value := range row.Values {
+			if math.IsNaN(value) {
+				input[2*cols+j] = 1
+				continue
+			}
+			z := float32(s.standard(j, value))
+			input[j] = (rank(s.knots[j*knots:][:knots], z) - 0.5) * float32(math.Sqrt(12))
+			input[cols+j] = min(max(z, -farthestColumn), farthestColumn)
+		}
+		return input, nil
+	}
+	length := s.Source.Length
+	for c := range s.Source.Channels {
+		for t, value := range bridged(row.Values[c*length:][:length], float64(s.offsets[c])) {
+			z := s.standard(c, value)
+			if math.Abs(z) > farthestSample {
+				return nil, row.Errorf("value %d is a million deviations from the training rows: check its unit", c*length+t+1)
+			}
+			input[c*length+t] = float32(z)
+		}
+	}
+	return input, nil
+}
+
+// rank places z among quantiles, from 0 to 1. A value that many share goes to the middle of their run.
+func rank(quantiles []float32, z float32) float32 {
+	below, _ := slices.BinarySearch(quantiles, z)
+	above := sort.Search(len(quantiles), func(k int) bool { return quantiles[k] > z })
+	switch last := float32(len(quantiles) - 1); {
+	case below < above:
+		return float32(below+above-1) / 2 / last
+	case below == 0 || below == len(quantiles):
+		return min(float32(below), 1)
+	default:
+		return (float32(below) - (quantiles[below]-z)/(quantiles[below]-quantiles[below-1])) / last
+	}
+}
+
+// bridged returns the samples with straight lines across their gaps, and level ones at the ends.
+func bridged(samples []float64, fallback float64) []float64 {
+	if !slices.ContainsFunc(samples, math.IsNaN) {
+		return samples
+	}
+	var times, values []float64
+	for t, v := range samples {
+		if !math.IsNaN(v) {
+			times, values, fallback = append(times, float64(t)), append(values, v), v
+		}
+	}
+	filled := slices.Repeat([]float64{fallback}, len(samples))
+	if len(times) > 1 {
+		var line interp.PiecewiseLinear
+		_ = line.Fit(times, values) // it always returns nil
+		for t := range filled {
+			filled[t] = line.Predict(float64(t))
+		}
+	}
+	return filled
+}
+
+// centre takes each channel's mean off an encoded series, as the device does, and returns the powers left.
+func (s *settings) centre(input []float32) (centred []float32, powers []float64) {
+	if s.Kind == Table {
+		return input, nil
+	}
+	var wide []float64
+	for channel := range slices.Chunk(input, s.Source.Length) {
+		wide = appendConverted(wide[:0], channel)
+		mean, power := stat.PopMeanVariance(wide, nil)
+		for _, v := range channel {
+			centred = append(centred, v-float32(mean))
+		}
+		powers = append(powers, max(power, 0))
+	}
+	return centred, powers
+}
+
+// addNoise adds white noise to each channel, the given decibels below the channel's variance.
+func (s *settings) addNoise(input []float32, decibels float64, random *rand.Rand) {
+	_, powers := s.centre(input)
+	for c, power := range powers {
+		deviation := math.Sqrt(power * math.Pow(10, -decibels/10))
+		for t := range s.Source.Length {
+			input[c*s.Source.Length+t] += float32(deviation * random.NormFloat64())
+		}
+	}
+}
+
+// thresholds returns the denoiser's threshold for each channel.
+func (s *settings) thresholds(input []float32) (levels []float32) {
+	if s.uses(Denoise) {
+		for channel := range slices.Chunk(input, s.Source.Length) {
+			levels = append(levels, float32(denoiseFactor*shearlet.SignalNoise(channel)))
+		}
+	}
+	return levels
+}

@@ -1,0 +1,84 @@
+package sensor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data/table"
+	"github.com/medley/medley/progress"
+)
+
+// Kind says what a row's values are.
+type Kind string
+
+// The kinds of row.
+const (
+	Series Kind = "series" // channels of samples in time
+	Table  Kind = "table"  // features in no order, each in its own unit
+)
+
+// Stage is a step or a family of features that can be switched off.
+type Stage string
+
+// The stages. A table has no Noise, Denoise or Bands; its Statistics are its columns, and its
+// Filters are ramps over one or two columns each.
+const (
+	Noise       Stage = "noise"
+	Denoise     Stage = "denoise"
+	Components  Stage = "ioca"
+	Bands       Stage = "bands"
+	Statistics  Stage = "statistics"
+	Filters     Stage = "filters"
+	Fuzzy       Stage = "fuzzy" // without it, reliability comes from k-means
+	Reliability Stage = "reliability"
+	Fusion      Stage = "pca"
+	Whitening   Stage = "whitening"
+)
+
+// Stages lists the stages in the order in which they act.
+var Stages = []Stage{Noise, Denoise, Components, Bands, Statistics, Filters, Fuzzy, Reliability, Fusion, Whitening}
+
+// parts is the number of pieces into which training rows are split, to score and to calibrate.
+const parts = 5
+
+// Options are the choices of training. The zero value is a good one.
+type Options struct {
+	Kind    Kind // told from the schema if empty
+	Without []Stage
+	// Folds is how many fifths of the rows are held out in turn for the reported scores, when there
+	// are no dev rows: 1 if zero, and 5 for a full cross-validation. Each costs one more training.
+	Folds  int
+	Seed   uint64
+	Report progress.Reporter
+}
+
+// Validate reports a choice that no data could satisfy.
+func (o Options) Validate() error {
+	for _, stage := range o.Without {
+		if !slices.Contains(Stages, stage) {
+			return fmt.Errorf("unknown stage %q: use any of %v", stage, Stages)
+		}
+	}
+	switch {
+	case o.Kind != "" && o.Kind != Series && o.Kind != Table:
+		return fmt.Errorf("unknown kind %q: use %s or %s", o.Kind, Series, Table)
+	case o.Folds < 0 || o.Folds > parts:
+		return fmt.Errorf("cannot hold out %d fifths of the rows: give 1 to %d", o.Folds, parts)
+	}
+	return nil
+}
+
+// kindOf takes rows for series if they are long enough, and their columns have no names or are only
+// numbered, as in t0, t1 and so on.
+func kindOf(schema table.Schema) Kind {
+	const shortestSeries = 15
+	stem := func(name string) string { return strings.TrimRight(name, "0123456789.") }
+	named := slices.ContainsFunc(schema.Columns, func(name string) bool { return stem(name) != stem(schema.Columns[0]) })
+	inTime := cmp.Or(schema.Series, schema.Columns != nil && !named)
+	if inTime && (schema.Length >= shortestSeries || schema.Channels > 1 && schema.Length >= shortestSeries/2) {
+		return Series
+	}
+	return Table
+}
