@@ -3,6 +3,7 @@
 package data
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -68,6 +69,21 @@ type Document struct {
 	BadSpans []*RecordError
 	// Remark is what the reader had to assume, if the user should hear of it.
 	Remark string
+}
+
+// WithField adds a value, which must have a JSON form, to fields that may be nil.
+func WithField(fields map[string]json.RawMessage, name string, value any) map[string]json.RawMessage {
+	if fields == nil {
+		fields = map[string]json.RawMessage{}
+	}
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	fields[name] = bytes.TrimSpace(encoded.Bytes())
+	return fields
 }
 
 // Position is a place in the input. Line counts from 1, and is 0 for a whole file.

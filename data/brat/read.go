@@ -4,7 +4,6 @@ package brat
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"iter"
 	"regexp"
@@ -48,8 +47,7 @@ func Parse(text string, lines iter.Seq2[input.Line, error]) (data.Document, erro
 	skipped := func(id string) bool { _, ok := a.index[id]; return !ok }
 	doc.Relations = slices.DeleteFunc(a.relations, func(r data.Relation) bool { return skipped(r.Head) || skipped(r.Tail) })
 	if a.others != nil {
-		others, _ := json.Marshal(a.others) // strings always can be
-		doc.Fields = map[string]json.RawMessage{Field: others}
+		doc.Fields = data.WithField(nil, Field, a.others)
 	}
 	return doc, nil
 }

@@ -1,4 +1,4 @@
-// Package conll reads CoNLL files: a token and its tag on each line, and a blank line after each
+// Package conll reads and writes CoNLL files: a token and its tag on each line, and a blank line after each
 // sentence. Columns between the first and the last are ignored.
 package conll
 

@@ -13,15 +13,37 @@ import (
 	"github.com/medley/medley/progress"
 )
 
-// ReadLabelled streams annotated documents. Bad spans are left out, listed and counted. If they are
-// more than 1% of all spans, or no file has an entity, the stream ends with an error.
+// ReadLabelled is [Options.ReadLabelled] with only a format chosen.
 func ReadLabelled(files []input.File, format Format, report progress.Reporter) Stream {
+	return Options{Format: format}.ReadLabelled(files, report)
+}
+
+// ReadLabelled streams annotated documents through [CheckSpans]. If no file has an entity, the
+// stream ends with an error.
+func (o Options) ReadLabelled(files []input.File, report progress.Reporter) Stream {
+	o.labelled = true
+	return func(yield func(data.Document, error) bool) {
+		annotated, labels := false, spellings{}
+		for doc, err := range CheckSpans(o.Read(files), report) {
+			annotated = annotated || doc.Entities != nil || doc.BadSpans != nil
+			if !yield(doc, cmp.Or(err, labels.check(doc))) {
+				return
+			}
+		}
+		if !annotated && len(files) > 0 {
+			yield(data.Document{}, fmt.Errorf("%s has no entities: labelled documents are needed", files[0].Name()))
+		}
+	}
+}
+
+// CheckSpans passes documents on, and then lists and counts the bad spans that were left out of
+// them. If those are more than 1% of all spans, the stream ends with an error.
+func CheckSpans(docs Stream, report progress.Reporter) Stream {
 	return func(yield func(data.Document, error) bool) {
 		var bad []*data.RecordError
-		good, labels := 0, spellings{}
-		for doc, err := range read(files, format, true) {
-			err = cmp.Or(err, labels.check(doc))
-			bad, good = append(bad, doc.BadSpans...), good+len(doc.Entities)
+		all := 0
+		for doc, err := range docs {
+			bad, all = append(bad, doc.BadSpans...), all+len(doc.BadSpans)+len(doc.Entities)
 			if doc.Remark != "" {
 				report.Notef("%v: %s", doc.Source, doc.Remark)
 			}
@@ -30,15 +52,13 @@ func ReadLabelled(files []input.File, format Format, report progress.Reporter) S
 			}
 		}
 		switch {
-		case 100*len(bad) > good+len(bad):
-			yield(data.Document{}, fmt.Errorf("%s; %d of %d spans are bad, and the limit is 1%%", bad[0].Error(), len(bad), good+len(bad)))
-		case good == 0 && len(files) > 0:
-			yield(data.Document{}, fmt.Errorf("%s has no entities: labelled documents are needed", files[0].Name()))
+		case 100*len(bad) > all:
+			yield(data.Document{}, fmt.Errorf("%s; %d of %d spans are bad, and the limit is 1%%", bad[0].Error(), len(bad), all))
 		case bad != nil:
 			for _, fault := range bad {
 				report.Notef("skipped %v", fault)
 			}
-			report.Notef("skipped %d bad spans of %d", len(bad), good+len(bad))
+			report.Notef("skipped %d bad spans of %d", len(bad), all)
 		}
 	}
 }

@@ -16,14 +16,13 @@ import (
 
 // pairing finds brat's documents, the one format that has two files for each. Naming either will do.
 type pairing struct {
-	format   Format
-	labelled bool
-	listed   map[string]bool // the input's paths
-	folders  map[string]bool // those in which it has an .ann file
+	Options
+	listed  map[string]bool // the input's paths
+	folders map[string]bool // those in which it has an .ann file
 }
 
-func newPairing(files []input.File, format Format, labelled bool) pairing {
-	p := pairing{format, labelled, map[string]bool{}, map[string]bool{}}
+func newPairing(files []input.File, o Options) pairing {
+	p := pairing{o, map[string]bool{}, map[string]bool{}}
 	for _, file := range files {
 		p.listed[file.Path] = true
 		if _, extension := splitName(file.Path); extension == ".ann" {
@@ -50,11 +49,11 @@ func sibling(stem, extension string) string {
 
 // read returns what a file gives, which may be nothing, if it belongs to a brat collection.
 func (p pairing) read(file input.File) (docs Stream, paired bool) {
-	if p.format != "" && p.format != Auto && p.format != Brat {
+	if p.Format != Auto && p.Format != Brat {
 		return nil, false
 	}
 	stem, extension := splitName(file.Path)
-	at, inCollection := data.Position{File: file.Name()}, p.format == Brat || p.folders[filepath.Dir(file.Path)]
+	at, inCollection := data.Position{File: file.Name()}, p.Format == Brat || p.folders[filepath.Dir(file.Path)]
 	switch extension {
 	case ".conf":
 		if len(p.folders) > 0 {
@@ -74,10 +73,10 @@ func (p pairing) read(file input.File) (docs Stream, paired bool) {
 		} else if inCollection && p.labelled {
 			return single(data.Document{}, at.Errorf("it has no .ann file; add an empty one if the text has no entities")), true
 		} else if inCollection {
-			return readFile(file, Whole, false), true
+			return Options{Format: Whole}.readFile(file), true
 		}
 	}
-	return single(data.Document{}, at.Errorf("brat's files end in .txt and .ann")), p.format == Brat
+	return single(data.Document{}, at.Errorf("brat's files end in .txt and .ann")), p.Format == Brat
 }
 
 func single(doc data.Document, err error) Stream {
@@ -108,4 +107,12 @@ func readPair(textPath, annotationPath string) (data.Document, error) {
 	stem, _ := splitName(textPath)
 	doc.ID, doc.Source = filepath.Base(stem), data.Position{File: annotationPath}
 	return doc, err
+}
+
+// Companions returns the files that may be read along with this one.
+func Companions(file input.File) []string {
+	if stem, extension := splitName(file.Path); (extension == ".txt" || extension == ".ann") && sibling(stem, ".ann") != "" {
+		return []string{sibling(stem, ".txt"), sibling(stem, ".ann")}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@
 package corpus
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -12,6 +13,8 @@ import (
 	"github.com/medley/medley/data/conll"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
+	"github.com/medley/medley/data/notes"
+	"github.com/medley/medley/data/pubtator"
 )
 
 // Format is a way of storing documents.
@@ -19,17 +22,19 @@ type Format string
 
 // The formats.
 const (
-	Auto  Format = "auto" // told from each file's content; so is the empty format
-	JSONL Format = "jsonl"
-	CoNLL Format = "conll" // BIO or BIOES
-	IOB1  Format = "iob1"  // CoNLL in which an entity may open with I
-	Brat  Format = "brat"  // NAME.txt with NAME.ann
-	Text  Format = "text"  // a document a line, or a file each in a folder
-	Whole Format = "whole" // a document a file
+	Auto     Format = "auto" // told from each file's content; so is the empty format
+	JSONL    Format = "jsonl"
+	CoNLL    Format = "conll" // BIO or BIOES
+	IOB1     Format = "iob1"  // CoNLL in which an entity may open with I
+	Brat     Format = "brat"  // NAME.txt with NAME.ann
+	PubTator Format = "pubtator"
+	Table    Format = "table" // notes in a column of a CSV, TSV, xlsx or Parquet file
+	Text     Format = "text"  // a document a line, or a file each in a folder
+	Whole    Format = "whole" // a document a file
 )
 
 // Formats lists them all.
-var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, Text, Whole}
+var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, PubTator, Table, Text, Whole}
 
 // Validate reports an unknown format.
 func (f Format) Validate() error {
@@ -42,26 +47,49 @@ func (f Format) Validate() error {
 // Stream is a sequence of documents. It goes on after a [*data.RecordError], and after no other error.
 type Stream = iter.Seq2[data.Document, error]
 
-// Read streams the documents of the files, in order.
-func Read(files []input.File, format Format) Stream { return read(files, format, false) }
+// Options say how documents are read. The zero value tells each file's format from its content.
+type Options struct {
+	Format Format
+	// Group names the field or column whose value keeps documents on one side of a split. As
+	// FIELD=PATTERN, it takes the part of the value that a regular expression matches.
+	Group string
+	Notes notes.Options
 
-func read(files []input.File, format Format, labelled bool) Stream {
+	labelled bool
+}
+
+// Validate reports options that no input could satisfy.
+func (o Options) Validate() error {
+	_, err := parseGrouping(o.Group)
+	return cmp.Or(o.Format.Validate(), err)
+}
+
+// Read streams the documents of the files, in order.
+func Read(files []input.File, format Format) Stream { return Options{Format: format}.Read(files) }
+
+// Read streams the documents of the files, in order.
+func (o Options) Read(files []input.File) Stream {
+	o.Format = cmp.Or(o.Format, Auto)
 	return func(yield func(data.Document, error) bool) {
-		if err := format.Validate(); err != nil {
+		groups, err := parseGrouping(o.Group)
+		if err = cmp.Or(o.Format.Validate(), err); err != nil {
 			yield(data.Document{}, err)
 			return
 		}
-		pairs := newPairing(files, format, labelled)
+		pairs := newPairing(files, o)
 		for _, file := range files {
 			docs, paired := pairs.read(file)
 			if !paired {
-				docs = readFile(file, format, labelled)
+				docs = o.readFile(file)
 			}
 			for doc, err := range docs {
+				if err == nil {
+					err = groups.apply(&doc)
+				}
 				_, local := errors.AsType[*data.RecordError](err)
 				if err != nil && !local && file.InFolder {
 					// One unreadable file among many is one bad record.
-					err, local = data.Position{File: file.Name()}.Errorf("%v", err), true
+					err, local = data.Position{File: file.Name()}.Errorf("%s", strings.TrimPrefix(err.Error(), file.Name()+": ")), true
 				}
 				if !yield(doc, err) || err != nil && !local {
 					return
@@ -71,27 +99,16 @@ func read(files []input.File, format Format, labelled bool) Stream {
 	}
 }
 
-func readFile(file input.File, format Format, labelled bool) Stream {
+func (o Options) readFile(file input.File) Stream {
 	return func(yield func(data.Document, error) bool) {
 		r, err := file.OpenText()
 		if err != nil {
 			yield(data.Document{}, err)
 			return
 		}
-		defer r.Close()                    //nolint:errcheck // it was only read
-		head, _ := r.Peek(input.PeekBytes) // a failure comes again when the lines are read
-		if format == "" || format == Auto {
-			format = recognize(head, labelled)
-		}
-		if format == Whole || format == Text && file.InFolder {
-			yield(plainDocument(input.Whole(r, file.Name())))
-			return
-		}
-		docs, empty := parse(input.Lines(r.Reader, file.Name()), format), true
-		if format == JSONL && jsonl.LooksLikeList(head) {
-			docs = jsonl.ReadList(r, file.Name())
-		}
-		for doc, err := range docs {
+		defer r.Close() //nolint:errcheck // it was only read
+		empty := true
+		for doc, err := range o.documents(file, r) {
 			if empty = false; !yield(doc, err) {
 				return
 			}
@@ -102,13 +119,38 @@ func readFile(file input.File, format Format, labelled bool) Stream {
 	}
 }
 
-// recognize takes labelled data that is not JSON for CoNLL, so that a fault in it is named by line.
-func recognize(head []byte, labelled bool) Format {
+func (o Options) documents(file input.File, r input.Reader) Stream {
+	head, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
+	format := o.Format
+	if format == Auto {
+		format = o.recognize(head, file.Name())
+	}
+	switch {
+	case format == Whole || format == Text && file.InFolder:
+		return single(plainDocument(input.Whole(r, file.Name())))
+	case format == Table:
+		return notes.Read(file, r, o.Notes)
+	case format == JSONL && jsonl.LooksLikeList(head):
+		return o.identified(jsonl.ReadList(r, file.Name()))
+	case format == JSONL:
+		return o.identified(parse(input.Lines(r.Reader, file.Name()), format))
+	}
+	return parse(input.Lines(r.Reader, file.Name()), format)
+}
+
+// recognize takes labelled data of no other format for CoNLL, so that a fault in it is named by line.
+func (o Options) recognize(head []byte, name string) Format {
 	switch {
 	case jsonl.Looks(head):
 		return JSONL
-	case labelled || conll.Looks(strings.FieldsFunc(string(head), func(r rune) bool { return r == '\n' || r == '\r' })):
+	case pubtator.Looks(head):
+		return PubTator
+	case o.Notes.Text != "":
+		return Table
+	case o.labelled || conll.Looks(strings.FieldsFunc(string(head), func(r rune) bool { return r == '\n' || r == '\r' })):
 		return CoNLL
+	case notes.Looks(head, name):
+		return Table
 	}
 	return Text
 }
@@ -116,6 +158,8 @@ func recognize(head []byte, labelled bool) Format {
 func parse(lines iter.Seq2[input.Line, error], format Format) Stream {
 	if format == CoNLL || format == IOB1 {
 		return conll.Read(lines, format == IOB1)
+	} else if format == PubTator {
+		return pubtator.Read(lines)
 	}
 	return func(yield func(data.Document, error) bool) {
 		for line, err := range lines {

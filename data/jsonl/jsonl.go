@@ -22,6 +22,19 @@ var opening = regexp.MustCompile(`^\s*(\[\s*)?\{\s*("|$)`)
 // Looks reports whether text starts as a JSON object does, or a list of them.
 func Looks(head []byte) bool { return opening.Match(head) }
 
+// IsReserved reports whether a name is that of a document's own field, which no other may have.
+func IsReserved(name string) bool {
+	return slices.Contains([]string{"id", "text", "entities", "relations", groupField}, name)
+}
+
+// Plain returns the content of a JSON string, "" for null, and any other value as it is written.
+func Plain(value json.RawMessage) (text string) {
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
 // object is what remains to be read of a JSON object.
 type object map[string]json.RawMessage
 
@@ -83,6 +96,7 @@ func addEntities(doc *data.Document, entities []object) {
 		}
 		if err != nil {
 			doc.BadSpans = append(doc.BadSpans, doc.Source.Errorf("entity %d: %v", i+1, err))
+			doc.Relations = slices.DeleteFunc(doc.Relations, func(r data.Relation) bool { return r.Head == entity.ID || r.Tail == entity.ID })
 			continue
 		}
 		doc.Entities = append(doc.Entities, entity)
@@ -91,11 +105,8 @@ func addEntities(doc *data.Document, entities []object) {
 
 // entity also takes the common form with a start and an end in place of spans.
 func (o object) entity(index int) (e data.Entity, err error) {
-	if !o.take(&e.ID, "id") {
-		e.ID = string(o["id"])
-		delete(o, "id")
-	}
-	e.ID = cmp.Or(e.ID, data.EntityID(index))
+	e.ID = cmp.Or(Plain(o["id"]), data.EntityID(index))
+	delete(o, "id")
 	var spans [][]float64 // pandas writes whole numbers with a point
 	var start, end *float64
 	for _, field := range []struct {

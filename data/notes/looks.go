@@ -1,0 +1,58 @@
+package notes
+
+import (
+	"bytes"
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	workbookMagic    = []byte("PK\x03\x04")
+	oldWorkbookMagic = []byte("\xd0\xcf\x11\xe0")
+	parquetMagic     = []byte("PAR1\x15")
+
+	// In prose, a space follows a comma; so a name may not open with one.
+	columnName = regexp.MustCompile(`^(?:[\pL_#][\pL\pN_.:#()/-]{0,39}(?: [\pL\pN_.:#()/-]{1,20}){0,3} ?)?$`)
+	rowID      = regexp.MustCompile(`^[\pL_-]*\d[\w-]*$`)
+	tableName  = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
+)
+
+// Looks reports whether a file is plainly a table, by its start or else by its name.
+func Looks(head []byte, name string) bool {
+	return isBinary(head) || tableName.MatchString(name) || slices.ContainsFunc([]rune("\t,;|"), func(separator rune) bool {
+		return isDelimited(head, separator)
+	})
+}
+
+func isBinary(head []byte) bool {
+	return bytes.HasPrefix(head, workbookMagic) || bytes.HasPrefix(head, oldWorkbookMagic) || bytes.HasPrefix(head, parquetMagic)
+}
+
+// isDelimited wants rows of one width, under a header or each opening with an id.
+func isDelimited(head []byte, separator rune) bool {
+	r := csv.NewReader(strings.NewReader(strings.ReplaceAll(string(head), "\r", "\n")))
+	r.Comma, r.LazyQuotes, r.FieldsPerRecord = separator, true, -1
+	var rows [][]string
+	for row, err := r.Read(); err == nil && len(rows) < 50; row, err = r.Read() {
+		rows = append(rows, row)
+	}
+	if len(rows) < 2 || len(rows[0]) < 2 {
+		return false
+	}
+	alike, numbered := 0, 0
+	for _, row := range rows {
+		if len(row) == len(rows[0]) {
+			alike++
+			if rowID.MatchString(row[0]) && !strings.HasPrefix(row[1], " ") {
+				numbered++
+			}
+		}
+	}
+	return 4*numbered >= 3*len(rows) || 4*alike >= 3*len(rows) && isHeader(rows[0])
+}
+
+func isHeader(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !columnName.MatchString(cell) })
+}
