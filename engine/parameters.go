@@ -18,6 +18,11 @@ type Parameter struct {
 // In returns the parameter's part of a flat array that is laid out like its set.
 func (p *Parameter) In(flat *Array) kernels.Tensor { return flat.View(p.start, p.Rows, p.Cols) }
 
+// Read fills values with the parameter's own.
+func (p *Parameter) Read(values []float32) error {
+	return p.set.device.Read(raw.Bytes(values), p.In(p.set.Values))
+}
+
 // Parameters keeps a model's weights end to end in one flat array, so that an optimiser is one
 // pass. Add them all, then call Place. The set is frozen unless it has gradients.
 type Parameters struct {

@@ -95,7 +95,10 @@ func (s *Step) prepare() error {
 }
 
 // Bucket fixes the capacities of a step over packed sequences.
-type Bucket struct{ Tokens, Sequences, Longest int }
+type Bucket struct {
+	Tokens, Sequences, Longest int
+	Extra                      int // rows of a second kind, such as characters, for a model that has them
+}
 
 // BucketFor rounds a batch's sizes up, so that similar batches share a step. Only spare tokens cost
 // much, and there are eight sizes of those to each doubling: about 5% spare on average.

@@ -31,13 +31,13 @@ type savedArray struct {
 	flat *engine.Array
 }
 
-func (d *Descent[Example, Ports]) savedArrays() []savedArray {
+func (d *Descent[Example]) savedArrays() []savedArray {
 	o := d.stepper.optimizer
 	return []savedArray{{"weights/", d.set.Values}, {"mean/", o.mean}, {"variance/", o.variance}, {"best/", d.best}}
 }
 
 // Save implements [Job].
-func (d *Descent[Example, Ports]) Save(w io.Writer) error {
+func (d *Descent[Example]) Save(w io.Writer) error {
 	if err := d.stepper.Drain(); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (d *Descent[Example, Ports]) Save(w io.Writer) error {
 }
 
 // Restore implements [Job].
-func (d *Descent[Example, Ports]) Restore(path string) (err error) {
+func (d *Descent[Example]) Restore(path string) (err error) {
 	file, err := weights.Open(path)
 	if err != nil {
 		return err
@@ -78,10 +78,10 @@ func (d *Descent[Example, Ports]) Restore(path string) (err error) {
 	switch err := json.Unmarshal([]byte(file.Metadata()[headerKey]), &h); {
 	case err != nil || h.Format != checkpointFormat:
 		return fmt.Errorf("%s is not a checkpoint that this medley can read", path)
-	case h.Identity != d.plan.Identity:
-		return fmt.Errorf("cannot resume from %s: the data or the base model has changed", path)
 	case h.Settings != d.plan.Settings:
 		return fmt.Errorf("cannot resume from %s: its settings were %+v, and are now %+v", path, h.Settings, d.plan.Settings)
+	case h.Identity != d.plan.Identity:
+		return fmt.Errorf("cannot resume from %s: the data or the base model has changed, or the architecture", path)
 	}
 	for _, saved := range d.savedArrays() {
 		if err := d.set.Import(saved.flat, func(p *engine.Parameter, values []float32) error { return file.Read(saved.role+p.Name, values) }); err != nil {

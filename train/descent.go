@@ -17,9 +17,9 @@ const maxBadRun = 10
 var ErrDiverged = errors.New("training diverged")
 
 // Plan is everything that a [Descent] needs.
-type Plan[Example, Ports any] struct {
+type Plan[Example any] struct {
 	Settings
-	Objective Objective[Example, Ports]
+	Objective Objective[Example]
 	Examples  []Example
 	// Score rates the current weights on held-out data, higher being better. If it is nil, the
 	// last epoch is kept.
@@ -54,10 +54,10 @@ type state struct {
 }
 
 // Descent is a [Job] that trains for some epochs, and ends with the weights of the best one.
-type Descent[Example, Ports any] struct {
-	plan    Plan[Example, Ports]
+type Descent[Example any] struct {
+	plan    Plan[Example]
 	set     *engine.Parameters
-	stepper *Stepper[Example, Ports]
+	stepper *Stepper[Example]
 	best    *engine.Array
 	steps   int // in all epochs
 	state   state
@@ -67,8 +67,8 @@ type Descent[Example, Ports any] struct {
 }
 
 // NewDescent allocates the optimiser. Free releases it.
-func NewDescent[Example, Ports any](plan Plan[Example, Ports]) (_ *Descent[Example, Ports], err error) {
-	d := &Descent[Example, Ports]{plan: plan, set: plan.Objective.Parameters()}
+func NewDescent[Example any](plan Plan[Example]) (_ *Descent[Example], err error) {
+	d := &Descent[Example]{plan: plan, set: plan.Objective.Parameters()}
 	for epoch := range plan.Epochs {
 		d.steps += len(d.batchesOf(epoch))
 	}
@@ -84,21 +84,21 @@ func NewDescent[Example, Ports any](plan Plan[Example, Ports]) (_ *Descent[Examp
 }
 
 // Free releases all but the weights.
-func (d *Descent[Example, Ports]) Free() {
+func (d *Descent[Example]) Free() {
 	d.stepper.Free()
 	d.best.Free()
 }
 
 // History returns the record so far.
-func (d *Descent[Example, Ports]) History() History { return d.state.History }
+func (d *Descent[Example]) History() History { return d.state.History }
 
-func (d *Descent[Example, Ports]) batchesOf(epoch int) [][]Example {
+func (d *Descent[Example]) batchesOf(epoch int) [][]Example {
 	return Batches(d.plan.Settings, epoch, d.plan.Examples, d.plan.Objective.Tokens)
 }
 
 // Step implements [Job]: it launches one batch, or closes an epoch.
 // After [ErrDiverged], the weights are the best epoch's, or else those of the last good step.
-func (d *Descent[Example, Ports]) Step(ctx context.Context) (done bool, err error) {
+func (d *Descent[Example]) Step(ctx context.Context) (done bool, err error) {
 	s := &d.state
 	if s.BadRun >= maxBadRun {
 		cause := fmt.Errorf("%w: the gradient was not finite for %d steps in a row, so try a lower learning rate", ErrDiverged, s.BadRun)
@@ -124,7 +124,7 @@ func (d *Descent[Example, Ports]) Step(ctx context.Context) (done bool, err erro
 	return false, nil
 }
 
-func (d *Descent[Example, Ports]) record(outcome Outcome) {
+func (d *Descent[Example]) record(outcome Outcome) {
 	s, loss := &d.state, float64(outcome.Loss)
 	d.update.Done++
 	d.update.Tokens += int64(outcome.Tokens)
@@ -140,7 +140,7 @@ func (d *Descent[Example, Ports]) record(outcome Outcome) {
 	d.plan.Report.Update(d.update)
 }
 
-func (d *Descent[Example, Ports]) closeEpoch(ctx context.Context) (err error) {
+func (d *Descent[Example]) closeEpoch(ctx context.Context) (err error) {
 	s := &d.state
 	if err := d.stepper.Drain(); err != nil || s.BadRun >= maxBadRun {
 		return err
@@ -165,7 +165,7 @@ func (d *Descent[Example, Ports]) closeEpoch(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *Descent[Example, Ports]) keepBest() error {
+func (d *Descent[Example]) keepBest() error {
 	if d.state.Best == 0 {
 		return nil
 	}

@@ -28,28 +28,24 @@ type echo struct {
 	spoil  func(step int) bool // makes that step's gradient infinite
 }
 
-type echoPorts struct {
-	packed       nn.Packed
-	ids, weights engine.Tensor
-}
-
 func (e *echo) Parameters() *engine.Parameters { return &e.set }
 
 func (*echo) Tokens(int32) int { return 1 }
 
-func (e *echo) Loss(g *engine.Graph, bucket engine.Bucket) (engine.Tensor, echoPorts) {
-	packed := nn.NewPacked(g, bucket)
-	p := echoPorts{packed, packed.PerToken(g, kernels.I32), packed.PerToken(g, kernels.F32)}
-	return nn.CrossEntropy(g, e.head.Logits(g, e.norm.Embed(g, 0.1, nn.Lookup{Table: e.table, IDs: p.ids})), p.ids, p.weights), p
-}
+func (*echo) Bucket(batch []int32) engine.Bucket { return engine.BucketFor(len(batch), len(batch), 1) }
 
-func (e *echo) Fill(run *engine.Run, p echoPorts, batch []int32) {
-	p.packed.Fill(run, len(batch), func(i, row int) int {
-		run.Ints(p.ids)[row], run.Floats(p.weights)[row] = batch[i], 1
-		return 1
-	})
-	if e.filled++; e.spoil != nil && e.spoil(e.filled) {
-		run.Floats(p.weights)[0] = float32(math.Inf(1))
+func (e *echo) Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tensor, Fill[int32]) {
+	packed := nn.NewPacked(g, bucket)
+	ids, weights := packed.PerToken(g, kernels.I32), packed.PerToken(g, kernels.F32)
+	loss := nn.CrossEntropy(g, e.head.Logits(g, e.norm.Embed(g, 0.1, nn.Lookup{Table: e.table, IDs: ids})), ids, weights)
+	return []engine.Tensor{loss}, func(run *engine.Run, batch []int32, _ uint32) {
+		packed.Fill(run, len(batch), func(i, row int) int {
+			run.Ints(ids)[row], run.Floats(weights)[row] = batch[i], 1
+			return 1
+		})
+		if e.filled++; e.spoil != nil && e.spoil(e.filled) {
+			run.Floats(weights)[0] = float32(math.Inf(1))
+		}
 	}
 }
 
@@ -62,7 +58,7 @@ func (e *echo) weights(t *testing.T) (all []float32) {
 }
 
 // newPlan has four steps to an epoch.
-func newPlan(t *testing.T, device *engine.Device, epochs int) (*echo, Plan[int32, echoPorts]) {
+func newPlan(t *testing.T, device *engine.Device, epochs int) (*echo, Plan[int32]) {
 	t.Helper()
 	e := &echo{}
 	e.table, e.norm, e.head = e.set.Add("table", 8, 8, true), nn.NewLayerNorm(&e.set, "norm", 8, 1e-5), nn.NewLinear(&e.set, "head", 8, 8)
@@ -77,10 +73,10 @@ func newPlan(t *testing.T, device *engine.Device, epochs int) (*echo, Plan[int32
 		t.Fatal(err)
 	}
 	settings := Settings{Epochs: epochs, BatchSize: 2, LearningRate: 0.05, Warmup: 0.1}
-	return e, Plan[int32, echoPorts]{Settings: settings, Objective: e, Examples: []int32{0, 1, 2, 3, 4, 5, 6, 7}}
+	return e, Plan[int32]{Settings: settings, Objective: e, Examples: []int32{0, 1, 2, 3, 4, 5, 6, 7}}
 }
 
-func descend(ctx context.Context, plan Plan[int32, echoPorts], checkpoints Checkpoints) (History, error) {
+func descend(ctx context.Context, plan Plan[int32], checkpoints Checkpoints) (History, error) {
 	descent, err := NewDescent(plan)
 	if err != nil {
 		return History{}, err
@@ -150,7 +146,7 @@ func TestAKilledRunResumesAndRefusesOtherSettings(t *testing.T) {
 	resumed, plan := newPlan(t, device, 3)
 	otherData, otherRate := plan, plan
 	otherData.Identity, otherRate.LearningRate = "other", 1
-	for want, refused := range map[string]Plan[int32, echoPorts]{"unfinished run": plan, "data or the base model": otherData, "its settings": otherRate} {
+	for want, refused := range map[string]Plan[int32]{"unfinished run": plan, "data or the base model": otherData, "its settings": otherRate} {
 		checkpoints.Resume = want != "unfinished run"
 		if _, err := descend(t.Context(), refused, checkpoints); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -7,17 +7,20 @@ import (
 
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/kernels"
-	"github.com/medley/medley/nn"
 )
 
 // Objective is a model's side of gradient descent over packed sequences.
-// Ports holds the inputs that Loss declares and Fill writes.
-type Objective[Example, Ports any] interface {
+type Objective[Example any] interface {
 	Parameters() *engine.Parameters
 	Tokens(example Example) int
-	Loss(g *engine.Graph, bucket engine.Bucket) (engine.Tensor, Ports)
-	Fill(run *engine.Run, ports Ports, batch []Example)
+	Bucket(batch []Example) engine.Bucket
+	// Losses describes a step, which minimises their sum.
+	Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tensor, Fill[Example])
 }
+
+// Fill writes a batch into a step's inputs. Any random choice must follow from the key, which is
+// different at each step.
+type Fill[Example any] func(run *engine.Run, batch []Example, key uint32)
 
 // DefaultAdam returns the settings that BERT was published with, and PyTorch's epsilon.
 func DefaultAdam() kernels.AdamSettings {
@@ -84,76 +87,87 @@ func (o Outcome) Finite() bool {
 	return !math.IsNaN(float64(o.Norm)) && !math.IsInf(float64(o.Norm), 0)
 }
 
-type stepPorts[Ports any] struct {
-	model            Ports
-	rate, loss, norm engine.Tensor
+type ports[Example any] struct {
+	fill       Fill[Example]
+	rate, norm engine.Tensor
+	losses     []engine.Tensor
 }
 
-type inFlight struct {
-	run        *engine.Run
-	loss, norm engine.Tensor
-	tokens     int
+type inFlight[Example any] struct {
+	*ports[Example]
+	run    *engine.Run
+	tokens int
 }
 
 // Stepper launches training steps. The host runs a few steps ahead of the device, so it waits only
 // when the device has a full queue, and outcomes arrive that many steps late.
-type Stepper[Example, Ports any] struct {
-	objective Objective[Example, Ports]
+type Stepper[Example any] struct {
+	objective Objective[Example]
 	optimizer *AdamW
-	steps     *engine.Steps[engine.Bucket, stepPorts[Ports]]
+	steps     *engine.Steps[engine.Bucket, *ports[Example]]
 	seed      uint64
 	finished  func(Outcome)
-	queue     []inFlight
+	queue     []inFlight[Example]
 }
 
 // NewStepper returns a stepper that passes each step's outcome, in order, to finished.
-func NewStepper[Example, Ports any](objective Objective[Example, Ports], adam kernels.AdamSettings, seed uint64, finished func(Outcome)) (*Stepper[Example, Ports], error) {
+func NewStepper[Example any](objective Objective[Example], adam kernels.AdamSettings, seed uint64, finished func(Outcome)) (*Stepper[Example], error) {
 	set := objective.Parameters()
 	optimizer, err := NewAdamW(set, adam)
 	if err != nil {
 		return nil, err
 	}
-	steps := engine.NewSteps(set.Device(), engine.Training, func(g *engine.Graph, bucket engine.Bucket) stepPorts[Ports] {
-		loss, ports := objective.Loss(g, bucket)
-		rate := g.Input(engine.Scalar(kernels.F32))
-		return stepPorts[Ports]{ports, rate, g.Output(loss), g.Output(optimizer.Minimize(g, rate, loss))}
+	steps := engine.NewSteps(set.Device(), engine.Training, func(g *engine.Graph, bucket engine.Bucket) *ports[Example] {
+		p := &ports[Example]{rate: g.Input(engine.Scalar(kernels.F32))}
+		p.losses, p.fill = objective.Losses(g, bucket)
+		for _, loss := range p.losses {
+			g.Output(loss)
+		}
+		p.norm = g.Output(optimizer.Minimize(g, p.rate, p.losses...))
+		return p
 	})
-	return &Stepper[Example, Ports]{objective, optimizer, steps, seed, finished, make([]inFlight, 0, set.Device().Info().Queue)}, nil
+	return &Stepper[Example]{objective, optimizer, steps, seed, finished, make([]inFlight[Example], 0, set.Device().Info().Queue)}, nil
 }
 
 // Step launches one update. Its index chooses the dropout.
-func (s *Stepper[Example, Ports]) Step(index int, rate float64, batch []Example) error {
+func (s *Stepper[Example]) Step(index int, rate float64, batch []Example) error {
 	if err := s.settle(cap(s.queue) - 1); err != nil {
 		return err
 	}
-	bucket, tokens := nn.BucketFor(len(batch), func(i int) int { return s.objective.Tokens(batch[i]) })
-	step, ports, err := s.steps.For(bucket)
+	tokens := 0
+	for _, example := range batch {
+		tokens += s.objective.Tokens(example)
+	}
+	step, ports, err := s.steps.For(s.objective.Bucket(batch))
 	if err != nil {
 		return err
 	}
 	run, err := step.Launch(func(run *engine.Run) {
 		run.Seed(s.seed, index)
 		run.Floats(ports.rate)[0] = float32(rate)
-		s.objective.Fill(run, ports.model, batch)
+		ports.fill(run, batch, kernels.RowKey([2]uint32{uint32(s.seed), uint32(s.seed >> 32)}, 1, uint32(index)))
 	})
 	if engine.IsOutOfMemory(err) {
 		return fmt.Errorf("a batch of %d sequences and %d tokens does not fit, so lower the batch size: %w", len(batch), tokens, err)
 	} else if err != nil {
 		return err
 	}
-	s.queue = append(s.queue, inFlight{run, ports.loss, ports.norm, tokens})
+	s.queue = append(s.queue, inFlight[Example]{ports, run, tokens})
 	return nil
 }
 
 // Drain waits for every step launched so far.
-func (s *Stepper[Example, Ports]) Drain() error { return s.settle(0) }
+func (s *Stepper[Example]) Drain() error { return s.settle(0) }
 
-func (s *Stepper[Example, Ports]) settle(keep int) error {
+func (s *Stepper[Example]) settle(keep int) error {
 	for len(s.queue) > keep {
 		oldest := s.queue[0]
 		s.queue = slices.Delete(s.queue, 0, 1)
 		err := oldest.run.Wait()
-		outcome := Outcome{oldest.run.Floats(oldest.loss)[0], oldest.run.Floats(oldest.norm)[0], oldest.tokens}
+		outcome := Outcome{Norm: oldest.run.Floats(oldest.norm)[0], Tokens: oldest.tokens}
+		for _, loss := range oldest.losses {
+			outcome.Loss += oldest.run.Floats(loss)[0]
+		}
 		if oldest.run.Release(); err != nil {
 			return err
 		}
@@ -163,7 +177,7 @@ func (s *Stepper[Example, Ports]) settle(keep int) error {
 }
 
 // Free releases the optimiser and the memory of the steps.
-func (s *Stepper[Example, Ports]) Free() {
+func (s *Stepper[Example]) Free() {
 	for _, pending := range s.queue {
 		pending.run.Release()
 	}

@@ -36,6 +36,9 @@ type Entities struct {
 	MacroF1   float64           `json:"macro_f1"`
 	Documents int               `json:"documents"`
 	Labels    map[string]Counts `json:"labels"`
+	// Entities of one span and of several are also scored apart.
+	Continuous    Counts `json:"continuous"`
+	Discontinuous Counts `json:"discontinuous,omitzero"`
 }
 
 // NewEntities returns the score of no documents.
@@ -43,11 +46,14 @@ func NewEntities() *Entities { return &Entities{Mode: "strict", Labels: map[stri
 
 // Add scores one document. An entity that is listed twice counts once.
 func (s *Entities) Add(gold, predicted []data.Entity) {
-	type key struct{ label, spans string }
+	type key struct {
+		label, spans string
+		broken       bool
+	}
 	found := map[key][2]int{}
 	for side, entities := range [][]data.Entity{gold, predicted} {
 		for _, e := range entities {
-			k := key{e.Label, fmt.Sprint(e.Spans)}
+			k := key{e.Label, fmt.Sprint(e.Spans), len(e.Spans) > 1}
 			sides := found[k]
 			sides[side] = 1
 			found[k] = sides
@@ -55,7 +61,13 @@ func (s *Entities) Add(gold, predicted []data.Entity) {
 	}
 	for k, sides := range found {
 		s.Labels[k.label] = s.Labels[k.label].plus(sides[0], sides[1], sides[0]*sides[1])
-		s.Counts = s.plus(sides[0], sides[1], sides[0]*sides[1])
+		kind := &s.Continuous
+		if k.broken {
+			kind = &s.Discontinuous
+		}
+		for _, counts := range []*Counts{&s.Counts, kind} {
+			*counts = counts.plus(sides[0], sides[1], sides[0]*sides[1])
+		}
 	}
 	s.Documents++
 	s.MacroF1 = 0
@@ -73,6 +85,10 @@ func (s *Entities) WriteTable(w io.Writer) error {
 	fmt.Fprintf(table, "label\tprecision\trecall\t%s F1\tgold\tpredicted\n", s.Mode)
 	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
 		row(label, s.Labels[label])
+	}
+	if s.Discontinuous != (Counts{}) {
+		row("(continuous)", s.Continuous)
+		row("(discontinuous)", s.Discontinuous)
 	}
 	row("(micro)", s.Counts)
 	fmt.Fprintf(table, "(macro)\t\t\t%.4f\n", s.MacroF1)

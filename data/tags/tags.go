@@ -5,7 +5,7 @@ import "strings"
 
 // Tag is a token's part in an entity.
 type Tag struct {
-	Part  byte // 'B'egin, 'I'nside, 'E'nd, 'S'ingle or 'O'utside
+	Part  byte // 'B'egin, 'I'nside, 'E'nd, 'S'ingle, 'O'utside, or in a 'G'ap between two fragments
 	Label string
 }
 
@@ -42,7 +42,7 @@ func (t Tag) String() string {
 
 // Continues reports whether t carries on the entity of the tag before it.
 func (t Tag) Continues(previous Tag) bool {
-	return (t.Part == 'I' || t.Part == 'E') && (previous.Part == 'B' || previous.Part == 'I') && t.Label == previous.Label
+	return strings.IndexByte("IGE", t.Part) >= 0 && strings.IndexByte("BIG", previous.Part) >= 0 && t.Label == previous.Label
 }
 
 // Chunk is an entity over the tokens from Start up to End.

@@ -43,7 +43,7 @@ func (s *timer) randomTagger() (*ner.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ner.New(s.device, bert.Random(config, tokenizer), labels, ner.Options{})
+	return ner.New(s.device, bert.Random(config, tokenizer), labels, nil, ner.Options{})
 }
 
 // sentences have the peers' lengths: log-normal, with a mean of 35 tokens and at most 128.

@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/medley/medley/data/hub"
 	"github.com/medley/medley/data/manifest"
-	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/data/weights"
 	"github.com/medley/medley/data/wordpiece"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/models/internal/store"
 	"github.com/medley/medley/progress"
 )
 
@@ -103,36 +101,30 @@ func (c *Checkpoint) find(p *engine.Parameter) (names []string, err error) {
 	return names, nil
 }
 
-// Load places a set of parameters on a device and fills it. The fresh ones are drawn from the seed,
-// and all others must be in the checkpoint.
-func (c *Checkpoint) Load(set *engine.Parameters, device *engine.Device, seed uint64, fresh ...*engine.Parameter) (err error) {
+// Load places a set of parameters on a device and fills it. Those that are fresh are drawn from the
+// seed, and all others must be in the checkpoint. A nil fresh means none.
+func (c *Checkpoint) Load(set *engine.Parameters, device *engine.Device, seed uint64, fresh func(*engine.Parameter) bool) (err error) {
 	parts := map[*engine.Parameter][]string{}
 	for _, p := range set.All() {
-		if !slices.Contains(fresh, p) {
+		if fresh == nil || !fresh(p) {
 			if parts[p], err = c.find(p); err != nil {
 				return err
 			}
 		}
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
-	if err = set.Place(device); err == nil {
-		err = set.Import(set.Values, func(p *engine.Parameter, values []float32) error {
-			if parts[p] == nil {
-				draw(p, values, random)
+	return store.Fill(set, device, func(p *engine.Parameter, values []float32) error {
+		if parts[p] == nil {
+			draw(p, values, random)
+		}
+		for i, name := range parts[p] {
+			size := len(values) / len(parts[p])
+			if err := c.file.Read(name, values[i*size:][:size]); err != nil {
+				return err
 			}
-			for i, name := range parts[p] {
-				size := len(values) / len(parts[p])
-				if err := c.file.Read(name, values[i*size:][:size]); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err != nil {
-		set.Free()
-	}
-	return err
+		}
+		return nil
+	})
 }
 
 // draw starts a parameter as BERT's authors did.
@@ -153,17 +145,9 @@ func draw(p *engine.Parameter, values []float32, random *rand.Rand) {
 var SavedFiles = append([]string{configFiles[0], weights.Files[0]}, wordpiece.Files...)
 
 // Save writes a folder that transformers loads as the model for a task such as "TokenClassification".
-func Save(dir, task string, config Config, tokenizer *wordpiece.Tokenizer, set *engine.Parameters) error {
-	var entries []weights.Entry
-	for _, p := range set.All() {
-		entries = append(entries, families[config.Family].entries(p, config.Family+".")...)
-	}
-	err := output.WriteFile(filepath.Join(dir, weights.Files[0]), func(w io.Writer) error {
-		file, err := weights.Create(w, entries, nil)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(set.Export(set.Values, func(_ *engine.Parameter, values []float32) error { return file.Write(values) }), file.Close())
+func Save(dir, task string, config Config, tokenizer *wordpiece.Tokenizer, parameters []*engine.Parameter) error {
+	err := store.Save(dir, parameters, func(p *engine.Parameter) []weights.Entry {
+		return families[config.Family].entries(p, config.Family+".")
 	})
 	return cmp.Or(err, config.write(dir, task), tokenizer.Save(dir))
 }

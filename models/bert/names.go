@@ -29,7 +29,8 @@ var families = map[string]family{
 // oldNames are those that TensorFlow gave a layer norm's parameters.
 var oldNames = strings.NewReplacer("LayerNorm.weight", "LayerNorm.gamma", "LayerNorm.bias", "LayerNorm.beta")
 
-func inEncoder(p *engine.Parameter) bool {
+// InEncoder reports whether a parameter is the encoder's, and not a head's.
+func InEncoder(p *engine.Parameter) bool {
 	return strings.HasPrefix(p.Name, "embeddings.") || strings.HasPrefix(p.Name, "encoder.")
 }
 
@@ -41,12 +42,12 @@ func (f family) entries(p *engine.Parameter, prefix string) []weights.Entry {
 		names = []string{before + "query" + after, before + "key" + after, before + "value" + after}
 	}
 	shape := []int{p.Rows / len(names), p.Cols}
-	if !p.Decay { // biases and layer norms, which are vectors
+	if p.Rows == 1 && !p.Decay { // biases and layer norms, which are vectors
 		shape = []int{p.Cols / len(names)}
 	}
 	var entries []weights.Entry
 	for _, name := range names {
-		if inEncoder(p) {
+		if InEncoder(p) {
 			name = prefix + f.renames.Replace(name)
 		}
 		entries = append(entries, weights.Entry{Name: name, Shape: shape})

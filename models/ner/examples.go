@@ -6,12 +6,29 @@ import (
 	"slices"
 
 	"github.com/medley/medley/data"
-	"github.com/medley/medley/engine"
-	"github.com/medley/medley/kernels"
-	"github.com/medley/medley/models/bert"
-	"github.com/medley/medley/nn"
+	"github.com/medley/medley/data/tags"
 	"github.com/medley/medley/progress"
 )
+
+const maxChains, maxLabels = 6, 1000
+
+// scheme is how entities become tags. The zero value is plain BIO.
+type scheme struct {
+	Chains int  `json:"chains,omitempty"` // sequences of tags over the same words; 0 is 1
+	Gaps   bool `json:"gaps,omitempty"`   // whether an entity may have several fragments
+}
+
+// parts has end marks for a CRF. A softmax does without, as transformers' tools expect.
+func (s scheme) parts(arch Arch) string {
+	parts := "BIES"
+	if arch == FineTune {
+		parts = "BI"
+	}
+	if s.Gaps {
+		parts += "G"
+	}
+	return parts
+}
 
 // Labels returns the kinds of entity in the documents, sorted.
 func Labels(docs []data.Document) []string {
@@ -24,98 +41,117 @@ func Labels(docs []data.Document) []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// tagNames returns O, and then the B and I of each label, as viterbi expects them.
-func tagNames(labels []string) []string {
-	names := []string{"O"}
-	for _, label := range labels {
-		names = append(names, "B-"+label, "I-"+label)
+// chooseScheme takes gaps, and each further chain, unless too few entities need them to learn from:
+// under one in a thousand of all, and for a chain also under one in a hundred of the discontinuous.
+func chooseScheme(docs []data.Document) scheme {
+	var all, broken [maxChains + 1]int // in each chain and those after it
+	for _, doc := range docs {
+		mentions := make([]tags.Mention, len(doc.Entities))
+		for i, e := range doc.Entities {
+			for _, span := range e.Spans {
+				mentions[i] = tags.Mention{Label: e.Label, Fragments: append(mentions[i].Fragments, span)}
+			}
+		}
+		for c, chain := range tags.Arrange(mentions) {
+			for _, m := range chain {
+				for k := range min(c, maxChains) + 1 {
+					all[k], broken[k] = all[k]+1, broken[k]+min(len(m.Fragments)-1, 1)
+				}
+			}
+		}
 	}
-	return names
+	s := scheme{Chains: 1, Gaps: 1000*broken[0] > all[0]}
+	for s.Chains < maxChains && (1000*all[s.Chains] > all[0] || s.Gaps && 100*broken[s.Chains] > broken[0]) {
+		s.Chains++
+	}
+	return s
 }
 
-// alignment counts the entities that BIO tags on words cannot express exactly.
-type alignment struct{ entities, discontinuous, overlapping, inWord int }
+// shortfall counts the entities that the scheme cannot express exactly.
+type shortfall struct{ entities, discontinuous, overlapping, wordless, inWord int }
+
+func (s shortfall) note(report progress.Reporter) {
+	if lost := s.discontinuous + s.overlapping + s.wordless; lost > 0 {
+		report.Notef("%d of %d entities are not trained on: %d are discontinuous, %d overlap others, and %d hold no word",
+			lost, s.entities, s.discontinuous, s.overlapping, s.wordless)
+	}
+	if s.inWord > 0 {
+		report.Notef("%d of %d entities start or end inside a word, and are trained on as whole words", s.inWord, s.entities)
+	}
+}
 
 // examples cuts documents into windows and tags their words.
-func (m *Model) examples(docs []data.Document, report progress.Reporter) []*window {
-	var all []*window
-	var counts alignment
-	var unknown unknownRate
+func (m *Model) examples(docs []data.Document, report progress.Reporter) (all []*window) {
+	var lost shortfall
 	for _, doc := range docs {
 		windows := m.windows(doc.Text)
-		counts.tag(windows, doc.Entities, m.manifest.Labels)
+		words := ownedWords(windows)
+		chains := tags.Arrange(lost.mentions(words, doc.Entities, m.manifest.Settings.Gaps))
+		count := max(m.manifest.Settings.Chains, 1)
+		for _, chain := range chains[min(count, len(chains)):] {
+			lost.overlapping += len(chain)
+		}
+		for _, chain := range append(chains, make([][]tags.Mention, count)...)[:count] {
+			m.tag(windows, m.alphabet.Encode(chain, len(words)))
+		}
 		all = append(all, windows...)
 	}
-	unknown.add(all, m.tokenizer.Special().Unknown)
+	for _, w := range all {
+		if slices.Sort(w.classes); w.classes == nil {
+			w.classes = []int32{0}
+		}
+		w.classes = slices.Compact(w.classes)
+	}
+	var unknown unknownRate
+	unknown.add(m.network, all)
 	unknown.note(report)
-	if lost := counts.discontinuous + counts.overlapping; lost > 0 {
-		report.Notef("%d of %d entities are not trained on: %d are discontinuous, and %d overlap a longer one or hold no word",
-			lost, counts.entities, counts.discontinuous, counts.overlapping)
-	}
-	if counts.inWord > 0 {
-		report.Notef("%d of %d entities start or end inside a word, and are trained on as whole words", counts.inWord, counts.entities)
-	}
+	lost.note(report)
 	return all
 }
 
-// tag gives each entity, longest first, the words that it touches.
-func (a *alignment) tag(windows []*window, entities []data.Entity, labels []string) {
-	var words []*word
+// tag gives each window its part of a chain. For a CRF, what a window's edge cuts is made whole.
+func (m *Model) tag(windows []*window, chain []int32) {
 	for _, w := range windows {
-		for i := range w.words {
-			words = append(words, &w.words[i])
+		path := chain[w.first:][:len(w.words)]
+		mentions := m.alphabet.Decode(path)
+		if m.constraints != nil {
+			path = m.alphabet.Encode(mentions, len(path))
+		}
+		w.tags = append(w.tags, path)
+		for _, mention := range mentions {
+			w.classes = append(w.classes, int32(1+slices.Index(m.manifest.Labels, mention.Label)))
 		}
 	}
-	length := func(e data.Entity) int { return e.Spans[0].End() - e.Spans[0].Start() }
-	for _, e := range slices.SortedStableFunc(slices.Values(entities), func(x, y data.Entity) int { return cmp.Compare(length(y), length(x)) }) {
-		start, end := int32(e.Spans[0].Start()), int32(e.Spans[0].End())
-		first, _ := slices.BinarySearchFunc(words, start+1, func(w *word, at int32) int { return cmp.Compare(w.end, at) })
-		after, _ := slices.BinarySearchFunc(words, end, func(w *word, at int32) int { return cmp.Compare(w.start, at) })
-		covered := words[first:max(first, after)]
-		switch a.entities++; {
-		case len(e.Spans) > 1:
-			a.discontinuous++
-		case len(covered) == 0 || slices.ContainsFunc(covered, func(w *word) bool { return w.tag != 0 }):
-			a.overlapping++
+}
+
+// mentions gives each entity the words that it touches.
+func (s *shortfall) mentions(words []word, entities []data.Entity, gaps bool) (mentions []tags.Mention) {
+	for _, e := range entities {
+		m, exact := tags.Mention{Label: e.Label}, true
+		for _, span := range e.Spans {
+			start, end := int32(span.Start()), int32(span.End())
+			from, _ := slices.BinarySearchFunc(words, start+1, func(w word, at int32) int { return cmp.Compare(w.end, at) })
+			to, _ := slices.BinarySearchFunc(words, end, func(w word, at int32) int { return cmp.Compare(w.start, at) })
+			if from >= to {
+				continue
+			}
+			exact = exact && words[from].start >= start && words[to-1].end <= end
+			if m.Fragments != nil && from <= m.End() {
+				m.Fragments[len(m.Fragments)-1][1] = to
+			} else {
+				m.Fragments = append(m.Fragments, [2]int{from, to})
+			}
+		}
+		switch s.entities++; {
+		case m.Fragments == nil:
+			s.wordless++
+		case len(m.Fragments) > 1 && !gaps:
+			s.discontinuous++
 		default:
-			if covered[0].start < start || covered[len(covered)-1].end > end {
-				a.inWord++
-			}
-			begin := int32(1 + 2*slices.Index(labels, e.Label))
-			for i, w := range covered {
-				w.tag = begin + int32(min(i, 1))
+			if mentions = append(mentions, m); !exact {
+				s.inWord++
 			}
 		}
 	}
-}
-
-// objective implements [train.Objective]: the mean cross-entropy of the words' tags.
-type objective struct{ *Model }
-
-type lossPorts struct {
-	input         bert.Input
-	tags, weights engine.Tensor
-}
-
-func (o objective) Parameters() *engine.Parameters { return &o.set }
-
-func (objective) Tokens(w *window) int { return len(w.ids) }
-
-func (o objective) Loss(g *engine.Graph, bucket engine.Bucket) (engine.Tensor, lossPorts) {
-	logits, in := o.logits(g, bucket)
-	ports := lossPorts{in, in.PerToken(g, kernels.I32), in.PerToken(g, kernels.F32)}
-	return nn.CrossEntropy(g, logits, ports.tags, ports.weights), ports
-}
-
-func (objective) Fill(run *engine.Run, ports lossPorts, batch []*window) {
-	tags, weights, words := run.Ints(ports.tags), run.Floats(ports.weights), 0
-	for _, w := range batch {
-		words += len(w.words)
-	}
-	ports.input.Fill(run, len(batch), func(i, row int) []int32 {
-		for _, word := range batch[i].words {
-			tags[row+int(word.row)], weights[row+int(word.row)] = word.tag, 1/float32(words)
-		}
-		return batch[i].ids
-	})
+	return mentions
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/medley/medley/data/score"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/infer"
-	"github.com/medley/medley/models/bert"
-	"github.com/medley/medley/nn"
 	"github.com/medley/medley/progress"
 )
 
@@ -50,15 +48,18 @@ func (m *Model) Evaluate(ctx context.Context, gold corpus.Stream, report progres
 	return scores, nil
 }
 
-// WordLogits returns the head's outputs for the first piece of each word, in the order of the
-// configuration's labels.
+// WordLogits returns a [FineTune] model's outputs for the first piece of each word, in the order of
+// its configuration's labels.
 func (m *Model) WordLogits(ctx context.Context, text string) (logits []float32, err error) {
+	if arch := m.manifest.Settings.Arch; arch != FineTune {
+		return nil, fmt.Errorf("a %s model gives no logits", arch)
+	}
 	for t, err := range m.run(ctx, corpus.Of(data.Document{Text: text}), progress.Reporter{}, "") {
 		if err != nil {
 			return nil, err
 		}
 		for _, w := range t.windows {
-			logits = append(logits, w.logits...)
+			logits = append(logits, w.results[0]...)
 		}
 	}
 	return logits, nil
@@ -72,10 +73,10 @@ type tagged struct {
 
 func (m *Model) run(ctx context.Context, docs corpus.Stream, report progress.Reporter, stage string) func(yield func(tagged, error) bool) {
 	return func(yield func(tagged, error) bool) {
-		task, update := &tagging{Model: m}, progress.Update{Stage: stage, Unit: "documents"}
+		task, update := &tagging{model: m, launcher: launcher{network: m.network, steps: m.steps}}, progress.Update{Stage: stage, Unit: "documents"}
 		var unknown unknownRate
-		for t, err := range infer.Run(ctx, m.set.Device().Info(), task, docs) {
-			unknown.add(t.windows, m.tokenizer.Special().Unknown)
+		for t, err := range infer.Run(ctx, m.device.Info(), task, docs) {
+			unknown.add(m.network, t.windows)
 			update.Done, update.Tokens = update.Done+1, task.tokens.Load()
 			if report.Update(update); !yield(t, err) {
 				return
@@ -88,11 +89,10 @@ func (m *Model) run(ctx context.Context, docs corpus.Stream, report progress.Rep
 // unknownRate counts the words that the vocabulary cannot spell.
 type unknownRate struct{ unknown, words int }
 
-func (u *unknownRate) add(windows []*window, unknownID int32) {
+func (u *unknownRate) add(n network, windows []*window) {
 	for _, w := range windows {
-		u.words += len(w.words)
-		for _, word := range w.words {
-			if w.ids[word.row] == unknownID {
+		for _, word := range w.owned() {
+			if u.words++; n.unknown(w, word) {
 				u.unknown++
 			}
 		}
@@ -105,20 +105,43 @@ func (u *unknownRate) note(report progress.Reporter) {
 	}
 }
 
-type logitPorts struct {
-	input  bert.Input
-	logits engine.Tensor
+func (m *Model) windows(text string) []*window {
+	return m.network.windows(text, m.manifest.Settings.windowing)
 }
 
-func (m *Model) recordLogits(g *engine.Graph, bucket engine.Bucket) logitPorts {
-	logits, in := m.logits(g, bucket)
-	return logitPorts{in, g.Output(logits)}
+// ports move a batch into an inference step, and its results out.
+type ports struct {
+	fill    fill
+	collect func(run *engine.Run, batch []*window)
 }
 
-// tagging implements [infer.Task].
+// launcher is the half of an [infer.Task] that deals with windows.
+type launcher struct {
+	network network
+	steps   *engine.Steps[engine.Bucket, ports]
+	tokens  atomic.Int64 // run so far
+}
+
+func (*launcher) Tokens(w *window) int { return len(w.ids) }
+
+func (l *launcher) Launch(batch []*window) (*engine.Run, func(), error) {
+	step, ports, err := l.steps.For(l.network.bucket(batch, engine.Inference))
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := step.Launch(func(run *engine.Run) { ports.fill(run, batch, 0) })
+	return run, func() {
+		ports.collect(run, batch)
+		for _, w := range batch {
+			l.tokens.Add(int64(len(w.ids)))
+		}
+	}, err
+}
+
+// tagging implements [infer.Task] for documents.
 type tagging struct {
-	*Model
-	tokens atomic.Int64 // run so far
+	launcher
+	model *Model
 }
 
 func (*tagging) Size(doc data.Document) int {
@@ -129,34 +152,10 @@ func (*tagging) Size(doc data.Document) int {
 	return size
 }
 
-func (t *tagging) Encode(doc data.Document) []*window { return t.windows(doc.Text) }
-
-func (*tagging) Tokens(w *window) int { return len(w.ids) }
-
-func (t *tagging) Launch(batch []*window) (*engine.Run, func(), error) {
-	bucket, tokens := nn.BucketFor(len(batch), func(i int) int { return len(batch[i].ids) })
-	step, ports, err := t.steps.For(bucket)
-	if err != nil {
-		return nil, nil, err
-	}
-	run, err := step.Launch(func(run *engine.Run) {
-		ports.input.Fill(run, len(batch), func(i, _ int) []int32 { return batch[i].ids })
-	})
-	return run, func() {
-		all, classes := run.Floats(ports.logits), len(t.tags)
-		kept := make([]float32, 0, tokens*classes)
-		for _, w := range batch {
-			for _, word := range w.words {
-				kept = append(kept, all[int(word.row)*classes:][:classes]...)
-			}
-			w.logits, kept, all = kept, kept[len(kept):], all[len(w.ids)*classes:]
-		}
-		t.tokens.Add(int64(tokens))
-	}, err
-}
+func (t *tagging) Encode(doc data.Document) []*window { return t.model.windows(doc.Text) }
 
 func (t *tagging) Decode(doc data.Document, windows []*window) (tagged, error) {
-	found, ok := t.entities(doc.Text, windows)
+	found, ok := t.model.entities(doc.Text, windows)
 	if !ok {
 		return tagged{}, fmt.Errorf("the model's output for document %q is not finite: its weights are damaged", doc.ID)
 	}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"math"
 	"slices"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/manifest"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/models/bert"
@@ -18,67 +18,24 @@ import (
 	"github.com/medley/medley/train"
 )
 
-// Options are the choices of a training run. A zero takes the default.
-type Options struct {
-	Epochs       int     // 5, and more for data that would give fewer than 300 steps
-	BatchSize    int     // 32 windows
-	LearningRate float64 // 5e-5 for an encoder 768 wide, and more for a narrower one
-	Window       int     // the most tokens read at once; all that the encoder takes
-	Seed         uint64
-
-	BaseName    string // recorded in the manifest
-	Checkpoints train.Checkpoints
-	Report      progress.Reporter
-}
-
-// Validate reports a choice that no data could make right.
-func (o Options) Validate() error {
-	const maxEpochs, maxBatchSize = 10_000, 16384
-	switch {
-	case o.Epochs < 0 || o.Epochs > maxEpochs:
-		return fmt.Errorf("the number of epochs must be from 1 to %d", maxEpochs)
-	case o.BatchSize < 0 || o.BatchSize > maxBatchSize:
-		return fmt.Errorf("the batch size must be from 1 to %d", maxBatchSize)
-	case !(o.LearningRate >= 0 && o.LearningRate <= math.MaxFloat32):
-		return errors.New("the learning rate must be a positive number")
-	case o.Window != 0 && o.Window < minWindow:
-		return fmt.Errorf("the window must be at least %d tokens", minWindow)
-	}
-	return nil
-}
-
-func (o Options) settings(width int, examples []*window) train.Settings {
-	const epochs, fewestSteps, mostEpochs = 5, 300, 50
-	narrowness := 768 / float64(width)
-	s := train.Settings{
-		Epochs: o.Epochs, BatchSize: cmp.Or(o.BatchSize, 32), Warmup: 0.1, Seed: o.Seed,
-		LearningRate: cmp.Or(o.LearningRate, min(5e-5*narrowness*narrowness, 1e-3)),
-	}
-	if s.Epochs == 0 {
-		batches := len(train.Batches(s, 0, examples, objective{}.Tokens))
-		s.Epochs = min(max(epochs, (fewestSteps+batches-1)/batches), mostEpochs)
-	}
-	return s
-}
-
-// Train fine-tunes an encoder on annotated documents, and keeps the epoch with the best F1 on dev.
-// Without dev documents, it holds a tenth of the others out.
+// Train learns from annotated documents, and keeps the epoch with the best F1 on dev. Without dev
+// documents, it holds a tenth of the others out. Without a base, it trains a CNN-GRU-CRF.
 //
 // If the error is [train.ErrDiverged], the model is returned too, with the last good weights.
 func Train(ctx context.Context, device *engine.Device, base *bert.Checkpoint, docs, dev []data.Document, o Options) (*Model, error) {
-	if err := cmp.Or(o.Validate(), checkEntities(docs), checkEntities(dev)); err != nil {
+	if err := cmp.Or(checkEntities(docs), checkEntities(dev)); err != nil {
 		return nil, err
 	}
-	noteTokenizer(base.Tokenizer, o.Report)
-	m, err := New(device, base, Labels(docs), o)
-	if err != nil {
-		return nil, err
-	}
-	m.manifest.DataHash = corpus.Hash(docs)
+	labels, hash := Labels(docs), corpus.Hash(docs)
 	if len(dev) == 0 {
 		docs, dev = corpus.HoldOut(docs, o.Seed)
 		o.Report.Notef("holding out %d of %d records to choose the best epoch", len(dev), len(docs)+len(dev))
 	}
+	m, err := New(device, base, labels, docs, o)
+	if err != nil {
+		return nil, err
+	}
+	m.manifest.DataHash = hash
 	if err = m.fit(ctx, docs, dev, o); err != nil && !errors.Is(err, train.ErrDiverged) {
 		m.Close()
 		return nil, err
@@ -99,38 +56,66 @@ func checkEntities(docs []data.Document) error {
 	return nil
 }
 
-// New returns an untrained tagger for the labels. Its head is the base's if that has the very same
-// tags. Of the options, only Window, Seed and BaseName matter.
-func New(device *engine.Device, base *bert.Checkpoint, labels []string, o Options) (*Model, error) {
-	if len(labels) == 0 {
-		return nil, errors.New("there are no entities to learn")
+// New returns an untrained tagger for the labels. The documents decide its chains and, without a
+// base, its vocabulary. It takes over the base's head if that has the very same tags.
+func New(device *engine.Device, base *bert.Checkpoint, labels []string, docs []data.Document, o Options) (_ *Model, err error) {
+	if err := o.Validate(base != nil); err != nil {
+		return nil, err
 	}
-	tags := tagNames(labels)
-	m, err := declare(base, device, tags)
+	if len(labels) == 0 || len(labels) > maxLabels {
+		return nil, fmt.Errorf("the entities have %d labels, and 1 to %d are needed", len(labels), maxLabels)
+	}
+	s := settings{Arch: o.arch(base != nil), Base: o.BaseName, SentenceLoss: o.SentenceLoss}
+	if !o.Flat {
+		s.scheme = chooseScheme(docs)
+	}
+	if s.Chains > 1 || s.Gaps {
+		o.Report.Notef("the entities nest or have gaps, so they are tagged in %d chain(s)", s.Chains)
+	}
+	// A recurrent network learns as well from a few sentences, and they take fewer steps in turn.
+	s.windowing = windowing{Window: cmp.Or(o.Window, 512), Context: 128}
+	if base != nil {
+		s.Window = cmp.Or(o.Window, base.Config.Positions)
+		s.Context = s.Window
+	}
+	m := newModel(device, manifest.Manifest[settings]{Task: Task, Labels: labels, Settings: s})
+	if base == nil {
+		err = m.startScratch(docs, o)
+	} else if err = m.addEncoder(base, o.SentenceLoss); err == nil {
+		noteTokenizer(base.Tokenizer, o.Report)
+		sameHead := slices.Equal(base.Config.Classes, m.alphabet.Names())
+		err = m.loadEncoder(base, o.Seed, func(p *engine.Parameter) bool { return !bert.InEncoder(p) && (!sameHead || !base.Has(p)) })
+	}
 	if err != nil {
-		return nil, err
-	}
-	window := cmp.Or(o.Window, base.Config.Positions)
-	m.manifest.Task, m.manifest.Settings = Task, settings{Arch: FineTune, Base: o.BaseName, windowing: windowing{window, window}}
-	if err := m.manifest.Settings.validate(base.Config.Positions); err != nil {
-		return nil, err
-	}
-	fresh := []*engine.Parameter{m.head.Weight, m.head.Bias}
-	if slices.Equal(base.Config.Classes, tags) && base.Has(m.head.Weight) {
-		fresh = nil
-	}
-	if err := base.Load(&m.set, device, o.Seed, fresh...); err != nil {
+		m.Close()
 		return nil, err
 	}
 	return m, nil
 }
 
+// objective implements [train.Objective].
+type objective struct{ *Model }
+
+func (o objective) Parameters() *engine.Parameters { return &o.trained }
+
+func (objective) Tokens(w *window) int { return len(w.ids) }
+
+func (o objective) Bucket(batch []*window) engine.Bucket {
+	return o.network.bucket(batch, engine.Training)
+}
+
+func (o objective) Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tensor, fill) {
+	f := o.network.forward(g, bucket, engine.Training)
+	losses, fill := o.head.losses(g, f)
+	return append(losses, f.losses...), both(f.fill, fill)
+}
+
 func (m *Model) fit(ctx context.Context, docs, dev []data.Document, o Options) error {
-	plan := train.Plan[*window, lossPorts]{Objective: objective{m}, Examples: m.examples(docs, o.Report), ScoreName: "dev F1", Report: o.Report}
-	if !slices.ContainsFunc(plan.Examples, func(w *window) bool { return slices.ContainsFunc(w.words, func(w word) bool { return w.tag != 0 }) }) {
+	plan := train.Plan[*window]{Objective: objective{m}, Examples: m.examples(docs, o.Report), ScoreName: "dev F1", Report: o.Report}
+	if !slices.ContainsFunc(plan.Examples, func(w *window) bool { return w.classes[0] > 0 }) {
 		return errors.New("no entity is left to train on")
 	}
-	plan.Settings = o.settings(m.encoder.Width, plan.Examples)
+	plan.Settings = o.settings(m.network, plan.Examples)
 	m.manifest.Settings.windowing = m.manifest.Settings.fitted(plan.Examples)
 	if len(dev) > 0 {
 		plan.Score = func(ctx context.Context) (float64, error) {
@@ -144,6 +129,12 @@ func (m *Model) fit(ctx context.Context, docs, dev []data.Document, o Options) e
 	var err error
 	if plan.Identity, err = m.identity(plan.Examples, dev); err != nil {
 		return err
+	}
+	if hybrid, ok := m.network.(*hybridNetwork); ok {
+		defer func() { hybrid.cache.Free() }()
+		if err := hybrid.remember(ctx, m.device, plan.Examples, o.Report); err != nil {
+			return err
+		}
 	}
 	descent, err := train.NewDescent(plan)
 	if err != nil {
@@ -179,12 +170,13 @@ func (m *Model) identity(examples []*window, dev []data.Document) (string, error
 	for _, w := range examples {
 		_, _ = sum.Write(raw.Bytes(w.ids))
 	}
-	err := m.set.Export(m.set.Values, func(p *engine.Parameter, values []float32) error {
-		if p == m.head.Weight || p == m.head.Bias { // they follow from the seed, which is checked apart
-			return nil
-		}
-		_, err := sum.Write(raw.Bytes(values))
-		return err
-	})
-	return fmt.Sprintf("%s %s %08x", m.manifest.DataHash, corpus.Hash(dev), sum.Sum32()), err
+	var err error
+	for _, set := range []*engine.Parameters{&m.frozen, &m.trained} {
+		err = cmp.Or(err, set.Export(set.Values, func(_ *engine.Parameter, values []float32) error {
+			_, err := sum.Write(raw.Bytes(values))
+			return err
+		}))
+	}
+	s := m.manifest.Settings
+	return fmt.Sprintf("%s %s %08x %s %v %g", m.manifest.DataHash, corpus.Hash(dev), sum.Sum32(), s.Arch, s.scheme, s.SentenceLoss), err
 }

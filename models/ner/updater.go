@@ -14,15 +14,15 @@ import (
 // It serves custom loops, comparisons and timings.
 type Updater struct {
 	model   *Model
-	stepper *train.Stepper[*window, lossPorts]
+	stepper *train.Stepper[*window]
 	steps   int
 }
 
 // NewUpdater returns an updater that passes each step's outcome, in order, to finished.
-// The model must come from [New] or [Train], and outlive the updater.
+// The model must outlive it.
 func (m *Model) NewUpdater(seed uint64, finished func(train.Outcome)) (*Updater, error) {
-	if m.manifest.Task != Task {
-		return nil, errors.New("a model from transformers must go through New before it is trained")
+	if m.manifest.Task != Task || m.manifest.Settings.Arch == Hybrid {
+		return nil, errors.New("an updater needs a model from New or Train that is not a hybrid")
 	}
 	stepper, err := train.NewStepper(objective{m}, train.DefaultAdam(), seed, finished)
 	if err != nil {

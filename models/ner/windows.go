@@ -10,7 +10,7 @@ import (
 
 // windowing says how a document is cut. Both sizes count tokens, [CLS] and [SEP] included.
 type windowing struct {
-	// Window is the most that the encoder sees at once. A longer sentence is read through windows
+	// Window is the most that the network sees at once. A longer sentence is read through windows
 	// that overlap.
 	Window int `json:"window"`
 	// Context is the size up to which neighbouring sentences share a window. A model tags best what
@@ -19,14 +19,13 @@ type windowing struct {
 }
 
 const (
-	specialTokens  = 2
-	minWindow      = 8
-	foreignContext = 128
+	specialTokens = 2
+	minWindow     = 8
 )
 
 func (w windowing) validate(positions int) error {
 	if w.Window < minWindow || w.Window > positions {
-		return fmt.Errorf("the window is %d tokens, and must be from %d to the encoder's %d", w.Window, minWindow, positions)
+		return fmt.Errorf("the window is %d tokens, and must be from %d to the network's %d", w.Window, minWindow, positions)
 	}
 	return nil
 }
@@ -85,39 +84,66 @@ func appendOverlapping(cuts []cut, start, end, room int) []cut {
 	return cuts
 }
 
-// window is one sequence for the encoder.
+// window is one sequence for the network.
 type window struct {
 	ids   []int32
-	words []word // those that start among the tokens that it owns
+	words []word // those that start among its tokens
+	first int    // the place of the first of them in the document
+	own   [2]int // the range of them that it answers for
+	spelt
 
-	logits []float32 // from prediction: a row for each word
+	// For training.
+	tags    [][]int32 // for each chain and word
+	classes []int32   // 0 if it has no entity, or else 1 more than each label that it has
+	cached  int       // the first row of its words' vectors, in a hybrid network
+
+	// From prediction: for each chain, what the head found for each owned word.
+	results [][]float32
 }
+
+func (w *window) owned() []word { return w.words[w.own[0]:w.own[1]] }
 
 // word is what gets a tag.
 type word struct {
 	row        int32 // of its first piece, in the window
 	start, end int32 // in the text
-	tag        int32 // for training
 }
 
-func (m *Model) windows(text string) []*window {
-	tokens, special := m.tokenizer.Append(make([]wordpiece.Token, 0, len(text)/3+4), text), m.tokenizer.Special()
-	var windows []*window
-	for _, c := range m.manifest.Settings.cut(text, tokens) {
-		w := &window{ids: append(make([]int32, 0, c.to-c.from+specialTokens), special.CLS), words: make([]word, 0, c.ownTo-c.ownFrom)}
+// windows cuts a text's tokens, and puts the given ids before and after each window's.
+func (w windowing) windows(text string, tokens []wordpiece.Token, before, after []int32) (windows []*window) {
+	owned := 0
+	for _, c := range w.cut(text, tokens) {
+		next := &window{ids: append(make([]int32, 0, c.to-c.from+specialTokens), before...), words: make([]word, 0, c.to-c.from)}
 		for i := c.from; i < c.to; i++ {
-			if tokens[i].First && c.ownFrom <= i && i < c.ownTo {
+			if tokens[i].First {
 				last := i
 				for last+1 < len(tokens) && !tokens[last+1].First {
 					last++
 				}
-				w.words = append(w.words, word{row: int32(len(w.ids)), start: tokens[i].Start, end: tokens[last].End})
+				next.words = append(next.words, word{row: int32(len(next.ids)), start: tokens[i].Start, end: tokens[last].End})
 			}
-			w.ids = append(w.ids, tokens[i].ID)
+			if next.ids = append(next.ids, tokens[i].ID); i < c.ownFrom {
+				next.own[0] = len(next.words)
+			}
+			if i < c.ownTo {
+				next.own[1] = len(next.words)
+			}
 		}
-		if w.ids = append(w.ids, special.SEP); len(w.words) > 0 {
-			windows = append(windows, w)
+		if next.ids, next.first = append(next.ids, after...), owned-next.own[0]; len(next.owned()) > 0 {
+			windows, owned = append(windows, next), owned+len(next.owned())
 		}
 	}
 	return windows
+}
+
+// ownedWords returns all the words of a document.
+func ownedWords(windows []*window) []word {
+	if len(windows) == 1 {
+		return windows[0].owned()
+	}
+	var words []word
+	for _, w := range windows {
+		words = append(words, w.owned()...)
+	}
+	return words
 }

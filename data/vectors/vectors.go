@@ -1,0 +1,110 @@
+// Package vectors reads word vectors: GloVe's text, and word2vec's text or binary form.
+package vectors
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/medley/medley/data/input"
+)
+
+// MaxWidth is the most numbers that a vector may have.
+const MaxWidth = 2048
+
+// Read calls visit with each word and its vector, in the file's order. The vector is reused.
+func Read(path string, visit func(word string, vector []float32)) error {
+	r, err := input.File{Path: path}.OpenText()
+	if err != nil {
+		return err
+	}
+	defer r.Close() //nolint:errcheck // it was only read
+	head, _ := r.Peek(input.PeekBytes)
+	first, rest, _ := bytes.Cut(head, []byte("\n"))
+	fields := strings.Fields(string(first))
+	count, width := -1, len(fields)-1
+	if len(fields) == 2 { // word2vec's header
+		if _, err := fmt.Sscan(string(first), &count, &width); err != nil {
+			width = 0
+		}
+	}
+	if width < 2 || width > MaxWidth {
+		return fmt.Errorf("%s:1: expected a word and 2 to %d numbers, or word2vec's count and width", path, MaxWidth)
+	}
+	checked := func(word string, vector []float32) bool {
+		finite := !slices.ContainsFunc(vector, func(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) })
+		if finite {
+			visit(word, vector)
+		}
+		return finite
+	}
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	if _, isText := parse(string(second), make([]float32, width)); count >= 0 && !isText {
+		_, _ = r.Discard(len(first) + 1)
+		return readBinary(r.Reader, path, count, width, checked)
+	}
+	return readText(r.Reader, path, count, width, checked)
+}
+
+// parse takes the numbers from the end, since a few of GloVe's words have spaces in them.
+func parse(line string, vector []float32) (word string, ok bool) {
+	line = strings.TrimRight(line, " \t\r")
+	for i := len(vector) - 1; i >= 0; i-- {
+		gap := strings.LastIndexAny(line, " \t")
+		x, err := strconv.ParseFloat(line[gap+1:], 32)
+		if gap < 0 || err != nil {
+			return "", false
+		}
+		vector[i], line = float32(x), line[:gap]
+	}
+	return line, true
+}
+
+func readText(r *bufio.Reader, path string, count, width int, visit func(string, []float32) bool) error {
+	vector, read := make([]float32, width), 0
+	for line, err := range input.Lines(r, path) {
+		if err != nil {
+			return err
+		}
+		if line.Line == 1 && count >= 0 || strings.TrimSpace(line.Text) == "" {
+			continue
+		}
+		if word, ok := parse(line.Text, vector); !ok || !visit(word, vector) {
+			return line.Errorf("expected a word and %d finite numbers", width)
+		}
+		read++
+	}
+	if read < count {
+		return fmt.Errorf("%s is truncated: it has %d of %d vectors", path, read, count)
+	}
+	return nil
+}
+
+func readBinary(r *bufio.Reader, path string, count, width int, visit func(string, []float32) bool) error {
+	vector := make([]float32, width)
+	for read := range count {
+		spelling, err := r.ReadSlice(' ')
+		word := strings.TrimSpace(string(spelling))
+		if err == nil {
+			err = binary.Read(r, binary.LittleEndian, vector)
+		}
+		switch {
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+			return fmt.Errorf("%s is truncated: it has %d of %d vectors", path, read, count)
+		case err != nil:
+			return fmt.Errorf("%s, vector %d: %w", path, read+1, err)
+		case !utf8.ValidString(word): // word2vec cuts long words in the middle of a character
+		case !visit(word, vector):
+			return fmt.Errorf("%s, vector %d: a number is not finite", path, read+1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,239 @@
+package ner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/manifest"
+	"github.com/medley/medley/data/weights"
+	"github.com/medley/medley/engine"
+	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/models/internal/store"
+	"github.com/medley/medley/nn"
+)
+
+const (
+	wordWidth, pairWidth          = 128, 64
+	characterWidth, spellingWidth = 32, 64
+	filters, hiddenWidth          = 256, 256
+	scratchDropout                = 0.5
+	longestSpelling               = 24 // of a longer word, the start and the end are kept
+	scratchPositions              = 4096
+)
+
+// scratchNetwork is CNN-GRU: a convolution over the words' embeddings, whose filters join them on
+// the way into a bidirectional GRU.
+type scratchNetwork struct {
+	*lexicon
+	tables     []table
+	characters nn.Embedding
+	spelling   nn.Conv1D
+	context    nn.Conv1D
+	recurrent  nn.BiGRU
+}
+
+// table is one of the embeddings that are joined for a word.
+type table struct {
+	nn.Embedding
+	vocabulary *vocabulary
+	key        func(folded []string, i int) string
+}
+
+// spelt is what a scratch network knows of a window's words.
+type spelt struct {
+	lookups    [][]int32 // an id for each table and word
+	characters []int32   // of all words, end to end
+	lengths    []uint8   // of each word among them
+}
+
+func (m *Model) addScratch(l *lexicon) error {
+	if err := m.manifest.Settings.validate(scratchPositions); err != nil {
+		return err
+	}
+	s, width := &scratchNetwork{lexicon: l}, 0
+	add := func(set *engine.Parameters, name string, v *vocabulary, cols int, key func([]string, int) string) {
+		s.tables, width = append(s.tables, table{nn.NewEmbedding(set, name, v.size(), cols), v, key}), width+cols
+	}
+	itself := func(folded []string, i int) string { return folded[i] }
+	add(&m.trained, "words", &l.Words, wordWidth, itself)
+	if l.VectorWidth > 0 {
+		add(&m.frozen, "pretrained", &l.Pretrained, l.VectorWidth, itself)
+	}
+	if l.ByCharacter {
+		add(&m.trained, "pairs", &l.Pairs, pairWidth, pairAt)
+	} else {
+		s.characters = nn.NewEmbedding(&m.trained, "characters", l.Characters.size(), characterWidth)
+		s.spelling, width = nn.NewConv1D(&m.trained, "spelling", characterWidth, spellingWidth, 3), width+spellingWidth
+	}
+	s.context = nn.NewConv1D(&m.trained, "context", width, filters, 3)
+	m.network, s.recurrent = s, nn.NewBiGRU(&m.trained, "recurrent", width+filters, hiddenWidth)
+	return m.addHead(2 * hiddenWidth)
+}
+
+func (m *Model) fillScratch(frozen, trained func(p *engine.Parameter, values []float32) error) error {
+	if len(m.frozen.All()) > 0 {
+		if err := store.Fill(&m.frozen, m.device, frozen); err != nil {
+			return err
+		}
+	}
+	return store.Fill(&m.trained, m.device, trained)
+}
+
+// startScratch learns the vocabularies from the documents, and draws the weights.
+func (m *Model) startScratch(docs []data.Document, o Options) (err error) {
+	l := learnLexicon(docs)
+	var pretrained []float32
+	if o.Vectors != "" {
+		var covered int
+		if pretrained, covered, err = l.readVectors(o.Vectors); err != nil {
+			return err
+		}
+		o.Report.Notef("%s has vectors for %d of the %d words", o.Vectors, covered, len(l.Words.ids))
+	}
+	if err := m.addScratch(l); err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(o.Seed, 0))
+	return m.fillScratch(func(_ *engine.Parameter, values []float32) error {
+		copy(values, pretrained)
+		return nil
+	}, func(p *engine.Parameter, values []float32) error {
+		clear(values)
+		for i := 0; i < len(values) && p.Decay; i++ {
+			values[i] = float32(random.NormFloat64() / math.Sqrt(float64(p.Cols)))
+		}
+		return nil
+	})
+}
+
+func (m *Model) openScratch(dir string) error {
+	l := &lexicon{}
+	if err := manifest.ReadJSON(filepath.Join(dir, lexiconFile), l); err != nil {
+		return err
+	}
+	file, err := weights.OpenFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	if err := m.addScratch(l); err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	read := func(p *engine.Parameter, values []float32) error { return file.Read(p.Name, values) }
+	return m.fillScratch(read, read)
+}
+
+func (s *scratchNetwork) save(dir string, parameters []*engine.Parameter) error {
+	return cmp.Or(store.Save(dir, parameters, store.AsDeclared), manifest.WriteJSON(filepath.Join(dir, lexiconFile), s.lexicon))
+}
+
+func (s *scratchNetwork) windows(text string, w windowing) []*window {
+	tokens, spellings := s.split(text)
+	folded, lookups := foldAll(spellings), make([][]int32, len(s.tables))
+	for k, t := range s.tables {
+		lookups[k] = make([]int32, len(tokens))
+		for i := range tokens {
+			lookups[k][i] = t.vocabulary.ids[t.key(folded, i)]
+		}
+	}
+	windows := w.windows(text, tokens, nil, nil)
+	for _, window := range windows {
+		for _, ids := range lookups {
+			window.lookups = append(window.lookups, ids[window.first:][:len(window.words)])
+		}
+		if !s.ByCharacter {
+			s.spell(window, spellings[window.first:][:len(window.words)])
+		}
+	}
+	return windows
+}
+
+func (s *scratchNetwork) spell(w *window, spellings []string) {
+	for _, spelling := range spellings {
+		start := len(w.characters)
+		for _, r := range spelling {
+			w.characters = append(w.characters, s.Characters.ids[string(r)])
+		}
+		if len(w.characters)-start > longestSpelling {
+			w.characters = append(w.characters[:start+longestSpelling/2], w.characters[len(w.characters)-longestSpelling/2:]...)
+		}
+		w.lengths = append(w.lengths, uint8(len(w.characters)-start))
+	}
+}
+
+// unknown words are expected here, and are known by their spelling and their neighbours.
+func (*scratchNetwork) unknown(*window, word) bool { return false }
+
+// bucket has room for a whole, even number of characters to a word, so that there are few sizes.
+func (*scratchNetwork) bucket(batch []*window, _ engine.Mode) engine.Bucket {
+	bucket, _ := nn.BucketFor(len(batch), func(i int) int { return len(batch[i].words) })
+	for _, w := range batch {
+		bucket.Extra += len(w.characters)
+	}
+	unit := 2 * bucket.Tokens
+	bucket.Extra = (bucket.Extra/unit + 1) * unit
+	return bucket
+}
+
+func (s *scratchNetwork) forward(g *engine.Graph, bucket engine.Bucket, mode engine.Mode) features {
+	words := nn.NewPacked(g, bucket)
+	f := features{rows: words, fill: func(run *engine.Run, batch []*window, _ uint32) {
+		words.Fill(run, len(batch), func(i, _ int) int { return len(batch[i].words) })
+	}}
+	var parts []engine.Tensor
+	for k, t := range s.tables {
+		ids := words.PerToken(g, kernels.I32)
+		parts, f.fill = append(parts, t.Forward(g, ids)), both(f.fill, t.fill(k, ids, mode))
+	}
+	if !s.ByCharacter {
+		spellings, fill := s.spellings(g, bucket, parts[0].Tensor)
+		parts, f.fill = append(parts, spellings), both(f.fill, fill)
+	}
+	x := nn.Dropout(g, nn.Concat(g, parts...), scratchDropout)
+	x = nn.Concat(g, x, nn.Dropout(g, s.context.Forward(g, x, words.Sequences(), kernels.ReLU), scratchDropout))
+	f.x = nn.Dropout(g, s.recurrent.Forward(g, x, words.Sequences()), scratchDropout)
+	return f
+}
+
+// fill, in training, hides an entry that the data has n times with probability 1 / (1 + n).
+// That teaches the model what to do with those that the data does not have.
+func (t table) fill(k int, input engine.Tensor, mode engine.Mode) fill {
+	counts := t.vocabulary.counts
+	return func(run *engine.Run, batch []*window, key uint32) {
+		ids, rows := run.Ints(input), 0
+		for _, w := range batch {
+			rows += copy(ids[rows:], w.lookups[k])
+		}
+		for row := 0; row < rows && mode == engine.Training && counts != nil; row++ {
+			if int(kernels.Draw(key+uint32(k), uint32(row)))%(1+counts[ids[row]]) == 0 {
+				ids[row] = 0
+			}
+		}
+	}
+}
+
+// spellings is the character CNN: each word is a sequence of its own, and keeps each filter's maximum.
+func (s *scratchNetwork) spellings(g *engine.Graph, bucket engine.Bucket, words kernels.Tensor) (engine.Tensor, fill) {
+	letters := nn.NewPacked(g, engine.Bucket{Tokens: bucket.Extra, Sequences: bucket.Tokens, Longest: longestSpelling})
+	ids := letters.PerToken(g, kernels.I32)
+	filtered := s.spelling.Forward(g, s.characters.Forward(g, ids), letters.Sequences(), kernels.Identity)
+	return nn.MaxPool(g, filtered, letters.Sequences(), words), func(run *engine.Run, batch []*window, _ uint32) {
+		all, count := run.Ints(ids), 0
+		for _, w := range batch {
+			all, count = all[copy(all, w.characters):], count+len(w.lengths)
+		}
+		var lengths []uint8
+		letters.Fill(run, count, func(int, int) int {
+			if len(lengths) == 0 {
+				lengths, batch = batch[0].lengths, batch[1:]
+			}
+			length := lengths[0]
+			lengths = lengths[1:]
+			return int(length)
+		})
+	}
+}
