@@ -25,6 +25,8 @@ type PredictOptions struct {
 	// Out + ".rejects". If it is empty, results go to Writer and bad records become notes.
 	Out    string
 	Writer io.Writer
+	// Assertions is a file of rules for a tagger's entities, "off", or empty for the built-in rules.
+	Assertions string
 	// Inverse maps a PCA's components back to the original columns.
 	Inverse bool
 }

@@ -3,14 +3,13 @@ package medley
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/assertion"
 	"github.com/medley/medley/data/corpus"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
@@ -21,14 +20,17 @@ import (
 	"github.com/medley/medley/progress"
 )
 
-// TaggerOptions are the choices of the task "ner". Base is needed; the rest are as in [ner.Options].
+// TaggerOptions are the choices of the task "ner". All but Base are as in [ner.Options].
 type TaggerOptions struct {
-	Base         string // the encoder to fine-tune: a folder, or a name on the Hugging Face Hub
+	Base         string // an encoder: a folder, or a name on the Hugging Face Hub
 	Arch         string
 	Epochs       int
 	BatchSize    int
 	LearningRate float64
 	Window       int
+	Flat         bool
+	SentenceLoss float64
+	Vectors      string
 }
 
 var taggerTask = task{ner.Files, trainTagger, openTagger}
@@ -42,16 +44,12 @@ func (m *Model) Tagger() *ner.Model {
 func trainTagger(ctx context.Context, job *trainingJob) (err error) {
 	o, format := job.Tagger, corpus.Format(job.Format)
 	options := ner.Options{
-		Epochs: o.Epochs, BatchSize: o.BatchSize, LearningRate: o.LearningRate, Window: o.Window, Seed: job.Seed,
+		Arch: ner.Arch(o.Arch), Epochs: o.Epochs, BatchSize: o.BatchSize, LearningRate: o.LearningRate, Window: o.Window,
+		Flat: o.Flat, SentenceLoss: o.SentenceLoss, Vectors: o.Vectors, Seed: job.Seed,
 		BaseName: o.Base, Checkpoints: job.checkpoints, Report: job.Report,
 	}
-	switch err := cmp.Or(options.Validate(), format.Validate()); {
-	case err != nil:
+	if err := cmp.Or(options.Validate(o.Base != ""), format.Validate()); err != nil {
 		return UsageError{err}
-	case o.Base == "":
-		return UsageError{errors.New("ner needs a base encoder to fine-tune, such as google-bert/bert-base-cased")}
-	case o.Arch != "" && o.Arch != ner.FineTune:
-		return UsageError{fmt.Errorf("unknown architecture %q: ner has %s", o.Arch, ner.FineTune)}
 	}
 	var docs [2][]data.Document
 	for i, files := range [][]input.File{job.data, job.dev} {
@@ -63,18 +61,16 @@ func trainTagger(ctx context.Context, job *trainingJob) (err error) {
 	if err != nil {
 		return err
 	}
-	dir, err := bert.Fetch(ctx, o.Base, job.Report)
-	if err != nil {
-		return err
+	var base *bert.Checkpoint
+	if o.Base != "" {
+		if base, err = job.openBase(ctx, o.Base); err != nil {
+			return err
+		}
+		defer base.Close() //nolint:errcheck // it was only read
 	}
 	if _, err := os.Stat(o.Base); err == nil {
-		options.BaseName = filepath.Base(dir) // a shared model should not show its author's folders
+		options.BaseName = filepath.Base(o.Base) // a shared model should not show its author's folders
 	}
-	base, err := bert.Open(dir, wordpiece.Casing(job.Casing))
-	if err != nil {
-		return err
-	}
-	defer base.Close() //nolint:errcheck // it was only read
 	job.Report.Notef("using %v", device)
 	model, err := ner.Train(ctx, device, base, docs[0], docs[1], options)
 	if model == nil {
@@ -82,6 +78,14 @@ func trainTagger(ctx context.Context, job *trainingJob) (err error) {
 	}
 	defer model.Close()
 	return job.finish(err, model.Save)
+}
+
+func (o Options) openBase(ctx context.Context, name string) (*bert.Checkpoint, error) {
+	dir, err := bert.Fetch(ctx, name, o.Report)
+	if err != nil {
+		return nil, err
+	}
+	return bert.Open(dir, wordpiece.Casing(o.Casing))
 }
 
 type tagger struct {
@@ -99,12 +103,28 @@ func (t tagger) predict(ctx context.Context, job *predictionJob) error {
 	if err := format.Validate(); err != nil {
 		return UsageError{err}
 	}
+	assert, err := asserter(job.Assertions)
+	if err != nil {
+		return err
+	}
 	for doc, err := range t.Predict(ctx, job.documents(job.files), t.report) {
+		assert(&doc)
 		if err := job.settle(err, func() error { return out.Write(doc) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func asserter(choice string) (func(*data.Document), error) {
+	switch choice {
+	case "":
+		return assertion.Default().Apply, nil
+	case "off":
+		return func(*data.Document) {}, nil
+	}
+	rules, err := assertion.Read(choice)
+	return rules.Apply, err
 }
 
 func (t tagger) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {

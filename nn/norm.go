@@ -42,6 +42,14 @@ func (r normalized) backward(g *engine.Graph, op kernels.NormBackward) kernels.T
 	return op.DSum
 }
 
+// Forward returns norm(x).
+func (n LayerNorm) Forward(g *engine.Graph, x engine.Tensor) engine.Tensor {
+	r := n.result(g, "LayerNorm", x.Tensor, x)
+	engine.Emit(g, kernels.Recorder.AddNorm, kernels.AddNorm{Out: r.out.Tensor, X: x.Tensor, Norm: r.norm})
+	g.Rule(r.out, func(dOut kernels.Tensor) { r.backward(g, kernels.NormBackward{DSum: g.Gradient(x), DOut: dOut}) })
+	return r.out
+}
+
 // Residual returns norm(dropout(linear(x)) + residual).
 func (n LayerNorm) Residual(g *engine.Graph, linear Linear, x, residual engine.Tensor, dropout float32) engine.Tensor {
 	projected := linear.product(g, x, g.Compute(), kernels.Identity, engine.Tensor{})

@@ -24,9 +24,9 @@ func (a *app) demoCommand() *cobra.Command {
 					return err
 				}
 				table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-				fmt.Fprintf(table, "\n%s\n\nlabel\ttext\tspan\tscore\n", note.Text)
+				fmt.Fprintf(table, "\n%s\n\nlabel\ttext\tspan\tscore\tassertion\n", note.Text)
 				for _, e := range note.Entities {
-					fmt.Fprintf(table, "%s\t%s\t%v\t%.2f\n", e.Label, e.Text, e.Spans[0], e.Score)
+					fmt.Fprintf(table, "%s\t%s\t%v\t%.2f\t%s\n", e.Label, e.Text, e.Spans[0], e.Score, e.Assertion)
 				}
 				return table.Flush()
 			})

@@ -79,7 +79,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.IntVar(&a.options.Engine.Threads, "threads", 0, "processor threads (default: one for each core)")
 	flags.IntVar(&a.memoryMiB, "memory-limit", 0, "`MiB` of device memory that tensors may take (default: no limit)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress and no notes")
-	root.AddCommand(a.demoCommand(), a.trainCommand(), a.predictCommand(), a.evalCommand(), a.convertCommand(), a.viewCommand(),
+	root.AddCommand(a.demoCommand(), a.trainCommand(), a.predictCommand(), a.evalCommand(), a.convertCommand(), a.viewCommand(), a.augmentCommand(),
 		a.denoiseCommand(), a.benchCommand(), a.doctorCommand())
 	return root
 }

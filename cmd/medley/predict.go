@@ -9,17 +9,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/medley/medley"
+	"github.com/medley/medley/data/assertion"
 )
 
 func (a *app) predictCommand() *cobra.Command {
 	options := medley.PredictOptions{Writer: os.Stdout}
+	var printRules bool
 	command := &cobra.Command{
 		Use:   "predict MODEL [INPUT...]",
 		Short: "Run a model over files, folders, globs or standard input",
 		Example: "  medley predict model notes.txt --out notes.jsonl\n" +
 			"  echo 'Ada Lovelace lived in London.' | medley predict dslim/bert-base-NER",
-		Args: needs("MODEL"),
+		Args: func(command *cobra.Command, args []string) error {
+			if printRules {
+				return nil
+			}
+			return needs("MODEL")(command, args)
+		},
 		RunE: func(command *cobra.Command, args []string) error {
+			if printRules {
+				_, err := os.Stdout.WriteString(assertion.DefaultText())
+				return err
+			}
 			if options.Inputs = args[1:]; len(args) == 1 && isTerminal(os.Stdin) {
 				return medley.UsageError{Err: errors.New("INPUT is missing, and nothing is piped in")}
 			}
@@ -33,6 +44,8 @@ func (a *app) predictCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&options.Out, "out", "o", "", "`file` for the results (default: standard output)")
+	command.Flags().StringVar(&options.Assertions, "assertions", "", "for a tagger: a `file` of assertion rules, or off (default: the built-in rules)")
+	command.Flags().BoolVar(&printRules, "print-assertions", false, "print the built-in assertion rules, to copy and edit")
 	command.Flags().BoolVar(&options.Inverse, "inverse", false, "for a PCA: map components back to the original columns")
 	addFormatFlag(command, &options.Format)
 	addTableFlags(command, &options.Reading)

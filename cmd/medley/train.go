@@ -49,16 +49,21 @@ func (a *app) taskCommand(task, short string, o *medley.TrainOptions) *cobra.Com
 
 func (a *app) trainTaggerCommand() *cobra.Command {
 	var o medley.TrainOptions
-	command := a.taskCommand("ner", "Fine-tune an encoder to find entities, on CoNLL or JSON Lines", &o)
-	command.Example = "  medley train ner train.tsv --dev devel.tsv --base google-bert/bert-base-cased --out model"
+	command := a.taskCommand("ner", "Train a model to find entities, on an encoder or from scratch", &o)
+	command.Example = "  medley train ner train.tsv --dev devel.tsv --base google-bert/bert-base-cased --out model\n" +
+		"  medley train ner brat/train --dev brat/dev --out model"
 	flags := command.Flags()
-	flags.StringVar(&o.Tagger.Base, "base", "", "encoder to fine-tune: a `folder`, or a name on the Hugging Face Hub")
-	flags.StringVar(&o.Tagger.Arch, "arch", "finetune", "architecture")
+	flags.StringVar(&o.Tagger.Base, "base", "", "encoder: a `folder`, or a name on the Hugging Face Hub (default: none, for a CNN-GRU-CRF)")
+	flags.StringVar(&o.Tagger.Arch, "arch", "", "with --base: finetune (default), finetune-crf or hybrid")
+	flags.Float64Var(&o.Tagger.SentenceLoss, "sentence-loss", 0, "`weight` of a sentence-level loss on [CLS] in fine-tuning")
+	flags.StringVar(&o.Tagger.Vectors, "vectors", "", "word2vec or GloVe `file`, for a CNN-GRU-CRF")
+	flags.BoolVar(&o.Tagger.Flat, "flat", false, "use one chain of tags, and leave out nested and discontinuous entities")
+	flags.StringVar(&o.Group, "group", "", "`field` whose equal values keep documents on one side of the held-out split")
 	flags.StringArrayVar(&o.Dev, "dev", nil, "`data` that chooses the best epoch (default: a tenth of the documents)")
-	flags.IntVar(&o.Tagger.Epochs, "epochs", 0, "passes over the data (default: 5, and more for little data)")
+	flags.IntVar(&o.Tagger.Epochs, "epochs", 0, "passes over the data (default: 5 in fine-tuning and 20 otherwise; more for little data)")
 	flags.IntVar(&o.Tagger.BatchSize, "batch-size", 0, "most windows in a batch, with 128 tokens for each (default 32)")
-	flags.Float64Var(&o.Tagger.LearningRate, "learning-rate", 0, "peak learning rate (default: 5e-5, and more for a narrow encoder)")
-	flags.IntVar(&o.Tagger.Window, "window", 0, "most `tokens` that the encoder reads at once (default: its limit)")
+	flags.Float64Var(&o.Tagger.LearningRate, "learning-rate", 0, "peak learning rate (default: 5e-5 in fine-tuning, more for a narrow encoder, and 2e-3 otherwise)")
+	flags.IntVar(&o.Tagger.Window, "window", 0, "most `tokens` read at once (default: the encoder's limit, or 512)")
 	flags.BoolVar(&o.Resume, "resume", false, "go on from MODEL.partial, if it is there")
 	flags.DurationVar(&o.CheckpointEvery, "checkpoint-every", 2*time.Minute, "time between checkpoints")
 	a.addCasingFlag(command)

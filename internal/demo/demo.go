@@ -1,4 +1,4 @@
-// Package demo trains a tiny BERT from scratch on a built-in corpus, and tags a note with it.
+// Package demo trains a CNN-GRU-CRF on a built-in corpus, and tags a note with it.
 // It shows the engine at work with nothing to download; the model is of no use beyond that.
 package demo
 
@@ -11,9 +11,8 @@ import (
 	"strings"
 
 	"github.com/medley/medley/data"
-	"github.com/medley/medley/data/wordpiece"
+	"github.com/medley/medley/data/assertion"
 	"github.com/medley/medley/engine"
-	"github.com/medley/medley/models/bert"
 	"github.com/medley/medley/models/ner"
 	"github.com/medley/medley/progress"
 )
@@ -23,17 +22,14 @@ var corpus string
 
 // note has none of the corpus's sentences.
 const note = `A 64 year old man with chronic kidney disease and atrial fibrillation
-reports dizziness and shortness of breath. He takes apixaban 2.5 mg twice
-daily. We will stop metformin and start insulin 10 units at night.`
+reports dizziness but denies chest pain. His mother has asthma. He takes
+apixaban 5 mg twice daily. We will stop metformin and start insulin 10 units.`
 
-var (
-	markup = regexp.MustCompile(`\[(.+?)\|(\w+)\]`)
-	pieces = regexp.MustCompile(`[a-z]+|\S`)
-)
+var markup = regexp.MustCompile(`\[(.+?)\|(\w+)\]`)
 
 // Run trains the model and returns the tagged note.
 func Run(ctx context.Context, device *engine.Device, report progress.Reporter) (data.Document, error) {
-	const copies, devEvery = 40, 9
+	const copies, devEvery = 20, 9
 	var lines, devLines []string
 	for line := range strings.Lines(corpus) {
 		if !strings.HasPrefix(line, "#") {
@@ -42,18 +38,11 @@ func Run(ctx context.Context, device *engine.Device, report progress.Reporter) (
 			}
 		}
 	}
-	report.Notef("training a tiny BERT from scratch on %d made-up sentences, written and labelled by a language model", len(lines))
+	report.Notef("training a CNN-GRU-CRF on %d made-up sentences, written and labelled by a language model", len(lines))
 	v := newVariations(lines)
 	lines = slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(devLines, line) })
 
-	tokenizer, err := wordpiece.New(vocabulary(), wordpiece.Lower)
-	if err != nil {
-		return data.Document{}, err
-	}
-	config := bert.BaseConfig()
-	config.Vocabulary, config.Positions, config.Layers, config.Width, config.Heads, config.Intermediate = tokenizer.Size(), 64, 2, 64, 2, 128
-	model, err := ner.Train(ctx, device, bert.Random(config, tokenizer), v.documents(lines, copies), v.documents(devLines, copies/4),
-		ner.Options{Epochs: 8, LearningRate: 3e-3, Report: report})
+	model, err := ner.Train(ctx, device, nil, v.documents(lines, copies), v.documents(devLines, copies), ner.Options{Epochs: 8, Report: report})
 	if model != nil {
 		defer model.Close()
 	}
@@ -61,17 +50,9 @@ func Run(ctx context.Context, device *engine.Device, report progress.Reporter) (
 		return data.Document{}, err
 	}
 	entities, err := model.Tag(ctx, note)
-	return data.Document{Text: note, Entities: entities}, err
-}
-
-// vocabulary has the corpus's words, and can spell any number.
-func vocabulary() []string {
-	all := append(pieces.FindAllString(strings.ToLower(corpus), -1), "[UNK]", "[CLS]", "[SEP]")
-	for _, digit := range "0123456789" {
-		all = append(all, string(digit), "##"+string(digit))
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	tagged := data.Document{Text: note, Entities: entities}
+	assertion.Default().Apply(&tagged)
+	return tagged, err
 }
 
 // variations stretches a small corpus, by swapping each entity for another with its label.

@@ -23,7 +23,9 @@ var families = map[string]family{
 		"encoder.layer", "transformer.layer",
 		"self.query", "q_lin", "self.key", "k_lin", "self.value", "v_lin",
 		"attention.output.dense", "attention.out_lin", "attention.output.LayerNorm", "sa_layer_norm",
-		"intermediate.dense", "ffn.lin1", "output.dense", "ffn.lin2", "output.LayerNorm", "output_layer_norm")},
+		"intermediate.dense", "ffn.lin1", "output.dense", "ffn.lin2", "output.LayerNorm", "output_layer_norm",
+		"cls.predictions.transform.dense", "vocab_transform", "cls.predictions.transform.LayerNorm", "vocab_layer_norm",
+		"cls.predictions.bias", "vocab_projector.bias")},
 }
 
 // oldNames are those that TensorFlow gave a layer norm's parameters.
@@ -47,8 +49,8 @@ func (f family) entries(p *engine.Parameter, prefix string) []weights.Entry {
 	}
 	var entries []weights.Entry
 	for _, name := range names {
-		if InEncoder(p) {
-			name = prefix + f.renames.Replace(name)
+		if name = f.renames.Replace(name); InEncoder(p) {
+			name = prefix + name
 		}
 		entries = append(entries, weights.Entry{Name: name, Shape: shape})
 	}

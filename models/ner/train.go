@@ -23,7 +23,7 @@ import (
 //
 // If the error is [train.ErrDiverged], the model is returned too, with the last good weights.
 func Train(ctx context.Context, device *engine.Device, base *bert.Checkpoint, docs, dev []data.Document, o Options) (*Model, error) {
-	if err := cmp.Or(checkEntities(docs), checkEntities(dev)); err != nil {
+	if err := cmp.Or(data.CheckEntities(docs), data.CheckEntities(dev)); err != nil {
 		return nil, err
 	}
 	labels, hash := Labels(docs), corpus.Hash(docs)
@@ -41,19 +41,6 @@ func Train(ctx context.Context, device *engine.Device, base *bert.Checkpoint, do
 		return nil, err
 	}
 	return m, err
-}
-
-// checkEntities guards against documents that came from a program, and not through a reader.
-func checkEntities(docs []data.Document) error {
-	for i, doc := range docs {
-		text := data.NewText(doc.Text)
-		for j, e := range doc.Entities {
-			if _, err := text.Mend(e); err != nil {
-				return fmt.Errorf("document %d, entity %d: %w", i+1, j+1, err)
-			}
-		}
-	}
-	return nil
 }
 
 // New returns an untrained tagger for the labels. The documents decide its chains and, without a

@@ -41,7 +41,7 @@ func (u *Updater) Prepare(docs []data.Document) (Batch, error) {
 			return Batch{}, fmt.Errorf("the model has no label %q", label)
 		}
 	}
-	if err := checkEntities(docs); err != nil {
+	if err := data.CheckEntities(docs); err != nil {
 		return Batch{}, err
 	}
 	return Batch{u.model.examples(docs, progress.Reporter{})}, nil
