@@ -113,5 +113,13 @@ func (t *Tokenizer) Size() int {
 	return max(len(t.vocabulary), int(t.added[len(t.added)-1].ID)+1)
 }
 
+// Piece returns the spelling of an id below Size, with "##" before one that continues a word.
+func (t *Tokenizer) Piece(id int32) string {
+	if int(id) >= len(t.vocabulary) { // an added token
+		return ""
+	}
+	return t.vocabulary[id]
+}
+
 // Special returns the ids of the tokens with a fixed role.
 func (t *Tokenizer) Special() Special { return t.special }

@@ -50,32 +50,28 @@ func TestR10AWordInPiecesIsOneSpanOfTheUntouchedText(t *testing.T) {
 }
 
 func TestR11ViterbiFindsTheBestWellFormedPath(t *testing.T) {
-	var all []tags.Tag
-	for _, name := range tagNames([]string{"X", "Y"}) {
-		tag, _ := tags.Parse(name)
-		all = append(all, tag)
-	}
 	rapid.Check(t, func(t *rapid.T) {
-		rows := rapid.SliceOfN(rapid.SliceOfN(rapid.Float32Range(-5, 5), len(all), len(all)), 0, 5).Draw(t, "logits")
-		score := func(path []int) (sum float64) {
-			sequence := make([]tags.Tag, len(path))
-			for i, tag := range path {
-				sequence[i], sum = all[tag], sum+float64(rows[i][tag])
-			}
-			if _, malformed := tags.BIO.Decode(sequence); malformed != nil {
+		alphabet := tags.NewAlphabet([]string{"X", "Y"}, rapid.SampledFrom([]string{"BI", "BIG"}).Draw(t, "parts"))
+		count := len(alphabet)
+		rows := rapid.SliceOfN(rapid.SliceOfN(rapid.Float32Range(-5, 5), count, count), 0, 4).Draw(t, "logits")
+		score := func(path []int32) (sum float64) {
+			if !slices.Equal(alphabet.Encode(alphabet.Decode(path), len(path)), path) {
 				return math.Inf(-1)
+			}
+			for i, tag := range path {
+				sum += float64(rows[i][tag])
 			}
 			return sum
 		}
-		best, path := math.Inf(-1), make([]int, len(rows))
-		for code := range int(math.Pow(float64(len(all)), float64(len(rows)))) {
+		best, path := math.Inf(-1), make([]int32, len(rows))
+		for code := range int(math.Pow(float64(count), float64(len(rows)))) {
 			for i := range path {
-				path[i], code = code%len(all), code/len(all)
+				path[i], code = int32(code%count), code/count
 			}
 			best = max(best, score(path))
 		}
-		if got := score(viterbi(rows)); got < best-1e-9 {
-			t.Fatalf("the path scores %g, and the best %g", got, best)
+		if newSoftmax(nil, alphabet, true).viterbi(rows, path); score(path) < best-1e-9 {
+			t.Fatalf("the path scores %g, and the best %g", score(path), best)
 		}
 	})
 }
@@ -87,7 +83,7 @@ func TestWindowsOwnEachWordOnce(t *testing.T) {
 		parts := []string{"gout ", "Xerostomia ", ". ", "\n\n", "。", "\u200b", "당뇨", strings.Repeat("z", 90) + " "}
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 120).Draw(t, "parts"), "")
 		var want, got []int32
-		for _, token := range m.tokenizer.Append(nil, text) {
+		for _, token := range m.network.(*encoderNetwork).tokenizer.Append(nil, text) {
 			if token.First {
 				want = append(want, token.Start, token.ID)
 			}
@@ -97,7 +93,10 @@ func TestWindowsOwnEachWordOnce(t *testing.T) {
 			if len(window.ids) > w.Window {
 				t.Fatalf("a window has %d tokens", len(window.ids))
 			}
-			for _, word := range window.words {
+			if window.first+window.own[0] != len(got)/2 {
+				t.Fatalf("word %d is taken for word %d", len(got)/2, window.first+window.own[0])
+			}
+			for _, word := range window.owned() {
 				got = append(got, word.start, window.ids[word.row])
 			}
 		}
@@ -116,7 +115,7 @@ func TestR22ABatchDoesNotChangeASentence(t *testing.T) {
 		for result, err := range m.run(t.Context(), docs, progress.Reporter{}, "") {
 			last = must(result, err)
 		}
-		assertClose(t, "logits", last.windows[0].logits, alone, tolerance(device, 1e-5, 0.03))
+		assertClose(t, "logits", last.windows[0].results[0], alone, tolerance(device, 1e-5, 0.03))
 	})
 }
 
@@ -165,7 +164,7 @@ func TestR29ABatchThatDoesNotFitIsSplitOrNamed(t *testing.T) {
 				return m, found
 			}
 			roomy, want := predict(0)
-			device := roomy.set.Device()
+			device := roomy.device
 			needed := device.Allocated()
 			device.Trim()
 			weights := device.Allocated()
@@ -187,7 +186,7 @@ func TestR29ABatchThatDoesNotFitIsSplitOrNamed(t *testing.T) {
 
 func TestDamagedWeightsAreAnErrorAndNotAnEmptyResult(t *testing.T) {
 	m := open(t, enginetest.CPU(t), "testdata/trained")
-	if err := m.set.Device().Write(m.head.Bias.In(m.set.Values), []byte{0xff, 0xff, 0xff, 0xff}); err != nil {
+	if err := m.device.Write(m.head.(*softmax).layers[0].Bias.In(m.trained.Values), []byte{0xff, 0xff, 0xff, 0xff}); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := m.Tag(t.Context(), "no gout"); err == nil || !strings.Contains(err.Error(), "not finite") {

@@ -106,7 +106,7 @@ func TestLogitsMatchTransformers(t *testing.T) {
 func TestTwentyStepsFollowPyTorch(t *testing.T) {
 	want, docs := readExpected(t), readDocs("train.tsv")
 	enginetest.Each(t, func(t *testing.T, device *engine.Device) {
-		m := must(New(device, openBase(t, "bert"), Labels(docs), Options{}))
+		m := must(New(device, openBase(t, "bert"), Labels(docs), nil, Options{}))
 		defer m.Close()
 		var losses []float32
 		updater := must(m.NewUpdater(0, func(o train.Outcome) { losses = append(losses, o.Loss) }))

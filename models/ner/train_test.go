@@ -18,13 +18,13 @@ import (
 )
 
 func weightsOf(m *Model) []byte {
-	bytes := make([]byte, m.set.Values.Size())
-	return must(bytes, m.set.Device().Read(bytes, m.set.Values.Tensor))
+	bytes := make([]byte, m.trained.Values.Size())
+	return must(bytes, m.device.Read(bytes, m.trained.Values.Tensor))
 }
 
 func newUpdater(t *testing.T, device *engine.Device, base string, finished func(train.Outcome)) (*Model, *Updater) {
 	t.Helper()
-	m := must(New(device, openBase(t, base), []string{"Disease", "Drug"}, Options{}))
+	m := must(New(device, openBase(t, base), []string{"Disease", "Drug"}, nil, Options{}))
 	t.Cleanup(m.Close)
 	updater := must(m.NewUpdater(1, finished))
 	t.Cleanup(updater.Close)
@@ -69,7 +69,7 @@ func TestR23EveryParameterGetsAGradient(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, device *engine.Device) {
 		m, updater := newUpdater(t, device, "ernie3", func(train.Outcome) {})
 		step(t, updater, readDocs("train.tsv")[:4]...)
-		err := m.set.Export(m.set.Gradients, func(p *engine.Parameter, gradient []float32) error {
+		err := m.trained.Export(m.trained.Gradients, func(p *engine.Parameter, gradient []float32) error {
 			if largest := max(slices.Max(gradient), -slices.Min(gradient)); !(largest > 1e-6) {
 				t.Errorf("%s has a gradient of at most %g", p.Name, largest)
 			}
@@ -189,14 +189,12 @@ func TestR5LabelsFollowOffsetsAndWhatIsLostIsCounted(t *testing.T) {
 	var notes string
 	var got []int32
 	for _, w := range m.examples(docs, progress.Reporter{OnNote: func(note string) { notes += note + "\n" }}) {
-		for _, word := range w.words {
-			got = append(got, word.tag)
-		}
+		got = append(got, w.tags[0]...)
 	}
 	if want := []int32{0, 0, 1, 2, 1, 2, 0, 3}; !slices.Equal(got, want) {
 		t.Errorf("the tags are %v, want %v", got, want)
 	}
-	for _, want := range []string{"50.0% of the words (4) are unknown", "1 are discontinuous, and 1 overlap", "1 of 5 entities start or end inside a word"} {
+	for _, want := range []string{"50.0% of the words (4) are unknown", "1 are discontinuous, 1 overlap", "1 of 5 entities start or end inside a word"} {
 		if !strings.Contains(notes, want) {
 			t.Errorf("no note says %q:\n%s", want, notes)
 		}
@@ -207,11 +205,11 @@ func TestLongDocumentsAreTrainedOnToTheirEnd(t *testing.T) {
 	text := strings.Repeat("the patient was stable today and ", 30) + "warfarin"
 	doc := data.Document{Text: text, Entities: []data.Entity{{Label: "Drug", Spans: []data.Span{{len(text) - 8, len(text)}}}}}
 	m, _ := newUpdater(t, enginetest.CPU(t), "bert", nil)
-	var words []word
+	var path []int32
 	for _, w := range m.examples([]data.Document{doc}, progress.Reporter{}) {
-		words = append(words, w.words...)
+		path = append(path, w.tags[0][w.own[0]:w.own[1]]...)
 	}
-	if len(words) != 181 || m.tags[words[180].tag].String() != "B-Drug" {
-		t.Errorf("%d words are trained on, and the last is %+v", len(words), words[len(words)-1])
+	if len(path) != 181 || m.alphabet[path[180]].String() != "B-Drug" {
+		t.Errorf("the words' tags are %v", path)
 	}
 }
