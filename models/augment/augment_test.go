@@ -18,7 +18,7 @@ import (
 
 // neighbours are the pairs of words that the planted encoder takes for the same. Only those of the
 // first line may be swapped.
-const neighbours = `patient person  reports describes  given offered  患 病
+const neighbours = `doctor physician  walks strolls  garden yard  患 病
 	denies notes  left right  mg cups  two some  5 6  asthma wheeze  arm limb  knee joint  puffs sprays  无 已`
 
 // plant saves an encoder that finds every word equally likely everywhere.
@@ -63,13 +63,13 @@ func annotate(text string, entities ...[]string) data.Document {
 }
 
 func TestOnlyFreeWordsChangeAndOffsetsFollow(t *testing.T) {
-	const text = "💊 Patient , denies asthma , reports , left arm given pain , two , mg , 5 puffs , joint , 无 , 患 , given knee ."
-	const want = "💊 Person , denies asthma , describes , left arm given pain , two , mg , 5 puffs , joint , 无 , 病 , offered knee ."
+	const text = "💊 Doctor , denies asthma , walks , left arm garden pain , two , mg , 5 puffs , joint , 无 , 患 , garden knee ."
+	const want = "💊 Physician , denies asthma , strolls , left arm garden pain , two , mg , 5 puffs , joint , 无 , 病 , yard knee ."
 	base, original := plant(t), annotate(text, []string{"asthma"}, []string{"arm", "pain"}, []string{"knee"})
 	enginetest.Each(t, func(t *testing.T, device *engine.Device) {
 		docs, err := corpus.Collect(Run(t.Context(), device, base, []data.Document{original}, Options{Rate: 1, Copies: 2}))
 		if err != nil || len(docs) != 2 || docs[0].Text != text || docs[1].Text != want {
-			t.Fatalf("got %+v, %v", docs, err)
+			t.Fatalf("got %d documents, %v, and the last is %s", len(docs), err, docs[len(docs)-1].Text)
 		}
 		if err := data.CheckEntities(docs); err != nil || len(docs[1].Entities) != 3 || slices.Equal(docs[1].Entities[0].Spans, original.Entities[0].Spans) {
 			t.Errorf("the entities are %+v: %v", docs[1].Entities, err)

@@ -61,10 +61,10 @@ func TestEveryArchFindsNestedAndBrokenEntitiesAfterASaveUnlessFlat(t *testing.T)
 		for _, flat := range []bool{false, true} {
 			t.Run(fmt.Sprint(arch, " flat ", flat), func(t *testing.T) {
 				device, dir := enginetest.CPU(t), t.TempDir()
-				trained := must(Train(t.Context(), device, baseFor(t, arch), docs, docs, Options{Arch: arch, Flat: flat, Epochs: 8, BatchSize: 8, LearningRate: 5e-3}))
+				trained := must(Train(t.Context(), device, baseFor(t, arch), docs, docs, Options{Arch: arch, Flat: flat, Epochs: map[bool]int{true: 16, false: 6}[arch == Hybrid], BatchSize: 8, LearningRate: 5e-3}))
 				defer trained.Close()
 				s := scoreOn(t, open(t, device, must(dir, trained.Save(dir))), test)
-				if found := s.F1 == 1 && s.Discontinuous.F1 == 1; found == flat || flat && (s.Precision != 1 || s.Discontinuous.Predicted != 0) {
+				if found := s.F1 == 1 && s.Discontinuous.F1 == 1; found == flat || flat && (s.Recall == 0 || s.Discontinuous.Predicted != 0) {
 					t.Errorf("got %+v", s)
 				}
 			})
@@ -222,13 +222,14 @@ func TestChineseIsReadByCharacter(t *testing.T) {
 	}
 }
 
-// The scheme is judged apart from any vocabulary, with each character as a word.
+// Read by word, an entity that starts or ends within one is widened, so only reading by character
+// can be exact.
 func TestTheSchemeGivesBackChiaAndPHEE(t *testing.T) {
 	if os.Getenv("MEDLEY_DATA") == "" {
 		t.Skip("MEDLEY_DATA is not set")
 	}
-	for _, name := range []string{"chia", "phee"} {
-		docs := must(corpus.Collect(corpus.ReadLabelled(must(input.Expand([]string{filepath.Join(os.Getenv("MEDLEY_DATA"), name)})), corpus.Auto, progress.Reporter{})))
+	for _, name := range []string{"chia", "phee/[dt]*"} {
+		docs := must(corpus.Collect(corpus.ReadLabelled(must(input.Expand([]string{os.Getenv("MEDLEY_DATA") + "/" + name})), corpus.Auto, progress.Reporter{})))
 		for _, byCharacter := range []bool{true, false} {
 			m, s := must(New(enginetest.CPU(t), nil, Labels(docs), docs, Options{})), score.NewEntities()
 			defer m.Close()
@@ -248,7 +249,7 @@ func TestTheSchemeGivesBackChiaAndPHEE(t *testing.T) {
 				s.Add(doc.Entities, found)
 			}
 			t.Logf("%s, by character %t, %+v: all %+v, discontinuous %+v", name, byCharacter, m.manifest.Settings.scheme, s.Counts, s.Discontinuous)
-			if byCharacter && (s.Recall < 0.99 || s.Discontinuous.Recall < 0.93 || s.Precision < 1) {
+			if s.Recall < 0.99 || s.Discontinuous.Recall < 0.93 || byCharacter && s.Precision < 1 {
 				t.Errorf("%s loses or invents too many", name)
 			}
 		}

@@ -41,8 +41,8 @@ func Labels(docs []data.Document) []string {
 	return slices.Sorted(maps.Keys(seen))
 }
 
-// chooseScheme takes gaps, and each further chain, unless too few entities need them to learn from:
-// under one in a thousand of all, and for a chain also under one in a hundred of the discontinuous.
+// chooseScheme takes gaps if one entity in a thousand has them, and as many chains as leave out at
+// most 0.5% of the entities and 4% of the discontinuous ones. Rarer cases are too few to learn from.
 func chooseScheme(docs []data.Document) scheme {
 	var all, broken [maxChains + 1]int // in each chain and those after it
 	for _, doc := range docs {
@@ -61,7 +61,7 @@ func chooseScheme(docs []data.Document) scheme {
 		}
 	}
 	s := scheme{Chains: 1, Gaps: 1000*broken[0] > all[0]}
-	for s.Chains < maxChains && (1000*all[s.Chains] > all[0] || s.Gaps && 100*broken[s.Chains] > broken[0]) {
+	for s.Chains < maxChains && (200*all[s.Chains] > all[0] || s.Gaps && 25*broken[s.Chains] > broken[0]) {
 		s.Chains++
 	}
 	return s
@@ -84,7 +84,9 @@ func (s shortfall) note(report progress.Reporter) {
 func (m *Model) examples(docs []data.Document, report progress.Reporter) (all []*window) {
 	var lost shortfall
 	for _, doc := range docs {
-		windows := m.windows(doc.Text)
+		cutting := m.manifest.Settings.windowing
+		cutting.whole = doc.Entities
+		windows := m.network.windows(doc.Text, cutting)
 		words := ownedWords(windows)
 		chains := tags.Arrange(lost.mentions(words, doc.Entities, m.manifest.Settings.Gaps))
 		count := max(m.manifest.Settings.Chains, 1)

@@ -79,7 +79,7 @@ func TestR11ViterbiFindsTheBestWellFormedPath(t *testing.T) {
 func TestWindowsOwnEachWordOnce(t *testing.T) {
 	m := open(t, enginetest.CPU(t), "testdata/trained")
 	rapid.Check(t, func(t *rapid.T) {
-		w := windowing{rapid.IntRange(minWindow, 64).Draw(t, "window"), rapid.IntRange(0, 70).Draw(t, "context")}
+		w := windowing{Window: rapid.IntRange(minWindow, 64).Draw(t, "window"), Context: rapid.IntRange(0, 70).Draw(t, "context")}
 		parts := []string{"gout ", "Xerostomia ", ". ", "\n\n", "。", "\u200b", "당뇨", strings.Repeat("z", 90) + " "}
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 120).Draw(t, "parts"), "")
 		var want, got []int32

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/sentence"
 	"github.com/medley/medley/data/wordpiece"
 )
@@ -16,6 +17,8 @@ type windowing struct {
 	// Context is the size up to which neighbouring sentences share a window. A model tags best what
 	// is about as long as its training examples were.
 	Context int `json:"context"`
+
+	whole []data.Entity // in training: no sentence ends within one of these
 }
 
 const (
@@ -39,7 +42,7 @@ func (w windowing) cut(text string, tokens []wordpiece.Token) []cut {
 	shared := min(w.Context-specialTokens, room)
 	var ends []int
 	if len(tokens) > shared {
-		ends = sentenceEnds(text, tokens)
+		ends = w.sentenceEnds(text, tokens)
 	}
 	var cuts []cut
 	from, to := 0, 0 // the sentences gathered so far
@@ -58,11 +61,18 @@ func (w windowing) cut(text string, tokens []wordpiece.Token) []cut {
 }
 
 // sentenceEnds returns the index of each token that starts a new sentence.
-func sentenceEnds(text string, tokens []wordpiece.Token) []int {
-	var ends []int
-	for _, start := range sentence.Starts(text) {
+func (w windowing) sentenceEnds(text string, tokens []wordpiece.Token) (ends []int) {
+	starts := sentence.Starts(text)
+	inside := make([]bool, len(starts))
+	for _, e := range w.whole {
+		first, _ := slices.BinarySearch(starts, e.Spans[0].Start()+1)
+		for i := first; i < len(starts) && starts[i] < e.Spans[len(e.Spans)-1].End(); i++ {
+			inside[i] = true
+		}
+	}
+	for n, start := range starts {
 		i, _ := slices.BinarySearchFunc(tokens, start, func(t wordpiece.Token, start int) int { return int(t.Start) - start })
-		if i < len(tokens) && tokens[i].First {
+		if !inside[n] && i < len(tokens) && tokens[i].First {
 			ends = append(ends, i)
 		}
 	}
