@@ -41,7 +41,7 @@ func decode[T Float](dst []T, stored []byte, dtype DType) {
 		convert(dst, raw.As[uint64](stored))
 	case Float16:
 		for i, bits := range raw.As[uint16](stored) {
-			dst[i] = T(fromHalf(bits))
+			dst[i] = T(raw.FromF16(bits))
 		}
 	case Float32:
 		convert(dst, raw.As[float32](stored))
@@ -105,14 +105,6 @@ func quantise[To raw.Number, From Float](dst []To, src []From, low, high To) err
 		}
 	}
 	return nil
-}
-
-func fromHalf(bits uint16) float32 {
-	shifted := uint32(bits&0x8000)<<16 | uint32(bits&0x7fff)<<13
-	if bits&0x7c00 == 0x7c00 {
-		return math.Float32frombits(shifted | 0xff<<23)
-	}
-	return math.Float32frombits(shifted) * 0x1p112
 }
 
 func toHalf(x float64) uint16 {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/internal/raw"
 )
 
 func must[T any](value T, err error) T {
@@ -117,7 +118,7 @@ func TestWritesNumPysBytes(t *testing.T) {
 
 func TestEveryHalfSurvives(t *testing.T) {
 	for bits := range 1 << 16 {
-		if value := float64(fromHalf(uint16(bits))); !math.IsNaN(value) && toHalf(value) != uint16(bits) {
+		if value := float64(raw.FromF16(uint16(bits))); !math.IsNaN(value) && toHalf(value) != uint16(bits) {
 			t.Fatalf("%#x came back as %#x", bits, toHalf(value))
 		}
 	}

@@ -79,18 +79,15 @@ func (s *Entities) Add(gold, predicted []data.Entity) {
 // WriteTable writes a row for each label, and the averages.
 func (s *Entities) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	row := func(name string, c Counts) {
-		fmt.Fprintf(table, "%s\t%.4f\t%.4f\t%.4f\t%d\t%d\n", name, c.Precision, c.Recall, c.F1, c.Gold, c.Predicted)
-	}
 	fmt.Fprintf(table, "label\tprecision\trecall\t%s F1\tgold\tpredicted\n", s.Mode)
 	for _, label := range slices.Sorted(maps.Keys(s.Labels)) {
-		row(label, s.Labels[label])
+		s.Labels[label].writeRow(table, label)
 	}
 	if s.Discontinuous != (Counts{}) {
-		row("(continuous)", s.Continuous)
-		row("(discontinuous)", s.Discontinuous)
+		s.Continuous.writeRow(table, "(continuous)")
+		s.Discontinuous.writeRow(table, "(discontinuous)")
 	}
-	row("(micro)", s.Counts)
+	s.writeRow(table, "(micro)")
 	fmt.Fprintf(table, "(macro)\t\t\t%.4f\n", s.MacroF1)
 	return table.Flush()
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/nlpodyssey/safetensors"
@@ -61,7 +60,7 @@ func (t tensor) readDense(file io.ReaderAt, dst []float32) error {
 	case safetensors.F32:
 		_, err = io.ReadFull(r, raw.Bytes(dst))
 	case safetensors.F16:
-		err = readConverted(r, dst, fromF16)
+		err = readConverted(r, dst, raw.FromF16)
 	case safetensors.BF16:
 		err = readConverted(r, dst, raw.FromBF16)
 	case safetensors.F64:
@@ -87,18 +86,6 @@ func readConverted[T raw.Number](r io.Reader, dst []float32, convert func(T) flo
 		}
 	}
 	return nil
-}
-
-// fromF16 widens an IEEE half. The conversion in gopickle gets subnormal numbers wrong.
-func fromF16(bits uint16) float32 {
-	sign, magnitude := uint32(bits&0x8000)<<16, uint32(bits&0x7fff)
-	switch {
-	case magnitude < 0x0400: // zero or subnormal
-		return math.Float32frombits(sign | math.Float32bits(float32(magnitude)*0x1p-24))
-	case magnitude >= 0x7c00: // infinity or NaN
-		return math.Float32frombits(sign | 0x7f800000 | magnitude<<13)
-	}
-	return math.Float32frombits(sign | (magnitude<<13 + (127-15)<<23))
 }
 
 // gather copies a strided view, which has at least one element, into row-major order.

@@ -1,5 +1,7 @@
 package dense
 
+//go:generate go run -C ../../kernels/cpu/internal/simd/generate ./dense -out ../../../../../internal/dense/routines_amd64.s -stubs ../../../../../internal/dense/routines_amd64.go -pkg dense
+
 // The two inner loops. Each has a twin in assembly for as many elements as fill whole vectors.
 
 // DotTile sets sums[m][n] to the dot product of a[m] and b[n].

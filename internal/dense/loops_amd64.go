@@ -11,9 +11,3 @@ func vectorised(n int) int {
 	}
 	return n &^ 3
 }
-
-//go:noescape
-func dotTileVectors(sums *[2][4]float64, a *[2][]float64, b *[4][]float64, n int)
-
-//go:noescape
-func sweepVectors(row, u, w, v, p *float64, ui, wi, vi float64, n int) float64

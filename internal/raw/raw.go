@@ -22,6 +22,15 @@ func As[T Number](bytes []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/int(unsafe.Sizeof(T(0))))
 }
 
+// FromF16 widens an IEEE half.
+func FromF16(bits uint16) float32 {
+	shifted := uint32(bits&0x8000)<<16 | uint32(bits&0x7fff)<<13
+	if bits&0x7c00 == 0x7c00 {
+		return math.Float32frombits(shifted | 0xff<<23)
+	}
+	return math.Float32frombits(shifted) * 0x1p112
+}
+
 // FromBF16 widens a bfloat16.
 func FromBF16(bits uint16) float32 { return math.Float32frombits(uint32(bits) << 16) }
 
