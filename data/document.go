@@ -111,4 +111,4 @@ type RecordError struct {
 	Reason string `json:"reason"`
 }
 
-func (e *RecordError) Error() string { return e.Position.String() + ": " + e.Reason }
+func (e *RecordError) Error() string { return e.String() + ": " + e.Reason }

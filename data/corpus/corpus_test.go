@@ -184,7 +184,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("a B-X\nb E-X\n\n-DOCSTART-\n \tS-Y")
 	f.Add(`{"text": "é a", "entities": [{"label": "X", "spans": [[2, 3], [0, 1]], "text": "é a"}]}`)
 	f.Fuzz(func(t *testing.T, contents string) {
-		for doc, err := range parse(input.Lines(bufio.NewReader(strings.NewReader(contents)), "f"), Options{labelled: true}.recognize([]byte(contents), "f")) {
+		for doc, err := range parse(input.Lines(bufio.NewReader(strings.NewReader(contents)), "f"), Options{labelled: true}.recognize([]byte(contents), input.File{})) {
 			for _, e := range doc.Entities {
 				if err != nil || e.Text == "" || e.Text != data.NewText(doc.Text).Quote(e.Spans) {
 					t.Errorf("got %+v, %v", e, err)

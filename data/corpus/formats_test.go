@@ -69,6 +69,14 @@ func TestEitherFileOfABratPairGivesItsDocumentOnce(t *testing.T) {
 	}
 }
 
+func TestPubTatorOffsetsMayLeaveOutSpacesAfterTheTitle(t *testing.T) {
+	for offsets, want := range map[string]string{"4\t8": `"No \nrash" Sx[[4 8]]rash`, "3\t7": `"No\nrash" Sx[[3 7]]rash`} {
+		if got := show(Read(oneFile(t, "1|t|No \n1|a|rash\n1\t"+offsets+"\trash\tSx \n"), Auto)); got != want {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestPubTatorFaultsAreNamedByLine(t *testing.T) {
 	for rest, want := range map[string]string{
 		"1\t0\t4\trush\tSx\n":  "f:3: entity: its text is not what stands at [[0 4]]; 1 of 1",
@@ -102,7 +110,7 @@ func TestNotesComeFromAColumnHoweverTheTableWasSaved(t *testing.T) {
 func TestATableIsNeverReadAsProse(t *testing.T) {
 	for _, contents := range []string{
 		"id,note\n1,Zorblat has a rash\n", "patient id\tnote\n1\tZorblat, 54\n", ",note\n0,\"Zorblat\n\nrash\"\n", "编号;病历\n甲;Zorblat发热",
-		"1,Zorblat has a rash\n2,none\n", "PK\x03\x04Zorblat", "PAR1\x15Zorblat",
+		"1,Zorblat has a rash\n2,none\n", "Export of May\nid,note\nx,Zorblat\ny,Well\n", "PK\x03\x04Zorblat", "PAR1\x15Zorblat",
 	} {
 		if _, err := Collect(Read(oneFile(t, contents), Auto)); !strings.Contains(fmt.Sprint(err), "table") || strings.Contains(fmt.Sprint(err), "Zorblat") {
 			t.Errorf("%q gave %v", contents, err)

@@ -123,7 +123,7 @@ func (o Options) documents(file input.File, r input.Reader) Stream {
 	head, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
 	format := o.Format
 	if format == Auto {
-		format = o.recognize(head, file.Name())
+		format = o.recognize(head, file)
 	}
 	switch {
 	case format == Whole || format == Text && file.InFolder:
@@ -139,7 +139,7 @@ func (o Options) documents(file input.File, r input.Reader) Stream {
 }
 
 // recognize takes labelled data of no other format for CoNLL, so that a fault in it is named by line.
-func (o Options) recognize(head []byte, name string) Format {
+func (o Options) recognize(head []byte, file input.File) Format {
 	switch {
 	case jsonl.Looks(head):
 		return JSONL
@@ -149,16 +149,17 @@ func (o Options) recognize(head []byte, name string) Format {
 		return Table
 	case o.labelled || conll.Looks(strings.FieldsFunc(string(head), func(r rune) bool { return r == '\n' || r == '\r' })):
 		return CoNLL
-	case notes.Looks(head, name):
+	case notes.Looks(head, file):
 		return Table
 	}
 	return Text
 }
 
 func parse(lines iter.Seq2[input.Line, error], format Format) Stream {
-	if format == CoNLL || format == IOB1 {
+	switch format {
+	case CoNLL, IOB1:
 		return conll.Read(lines, format == IOB1)
-	} else if format == PubTator {
+	case PubTator:
 		return pubtator.Read(lines)
 	}
 	return func(yield func(data.Document, error) bool) {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/medley/medley/data/input"
 )
 
 var (
@@ -20,24 +22,39 @@ var (
 )
 
 // Looks reports whether a file is plainly a table, by its start or else by its name.
-func Looks(head []byte, name string) bool {
-	return isBinary(head) || tableName.MatchString(name) || slices.ContainsFunc([]rune("\t,;|"), func(separator rune) bool {
-		return isDelimited(head, separator)
-	})
+func Looks(head []byte, file input.File) bool {
+	if isBinary(head) || tableName.MatchString(file.Path) {
+		return true
+	}
+	const titleRows = 3
+	for _, separator := range "\t,;|" {
+		rows := firstRows(head, separator)
+		// In a folder, a file with a title above its table is more likely a note with a list of results.
+		for titles := range titleRows + 1 {
+			if (titles == 0 || !file.InFolder && len(rows) > titles+2) && isGrid(rows[titles:]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func isBinary(head []byte) bool {
 	return bytes.HasPrefix(head, workbookMagic) || bytes.HasPrefix(head, oldWorkbookMagic) || bytes.HasPrefix(head, parquetMagic)
 }
 
-// isDelimited wants rows of one width, under a header or each opening with an id.
-func isDelimited(head []byte, separator rune) bool {
-	r := csv.NewReader(strings.NewReader(strings.ReplaceAll(string(head), "\r", "\n")))
+func firstRows(head []byte, separator rune) (rows [][]string) {
+	const most = 50
+	r := csv.NewReader(bytes.NewReader(bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))))
 	r.Comma, r.LazyQuotes, r.FieldsPerRecord = separator, true, -1
-	var rows [][]string
-	for row, err := r.Read(); err == nil && len(rows) < 50; row, err = r.Read() {
+	for row, err := r.Read(); err == nil && len(rows) < most; row, err = r.Read() {
 		rows = append(rows, row)
 	}
+	return rows
+}
+
+// isGrid wants rows of one width, under a header or each opening with an id.
+func isGrid(rows [][]string) bool {
 	if len(rows) < 2 || len(rows[0]) < 2 {
 		return false
 	}

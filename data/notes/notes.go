@@ -179,15 +179,15 @@ func (l *layout) document(record table.Record) (data.Document, error) {
 		if i < len(cells) {
 			cell = cells[i]
 		}
-		switch {
-		case i == l.text:
+		switch i {
+		case l.text:
 			if doc.Text = cell; l.typed {
 				if doc.Text = ""; json.Unmarshal([]byte(cell), &doc.Text) != nil {
 					return data.Document{}, record.Errorf("column %d is not text", i+1)
 				}
 			}
 			continue
-		case i == l.id:
+		case l.id:
 			if l.typed {
 				cell = jsonl.Plain([]byte(cell))
 			}

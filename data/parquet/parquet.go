@@ -8,15 +8,20 @@ import (
 	"io"
 	"iter"
 	"math"
-	"math/big"
 	"time"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/table"
+)
+
+const (
+	secondsPerDay = 24 * 60 * 60
+	localTime     = "2006-01-02T15:04:05.999999999"
 )
 
 // Cells streams the columns' names, and then each row's values as JSON. A row's line is its number from 1.
@@ -81,34 +86,32 @@ func encode(record *table.Record, columns []parquet.Field, row map[string]any) e
 	return nil
 }
 
-// plain gives dates, times and decimals the form that people write, and takes NaN for missing.
+// plain gives dates and times the form that people write, and takes NaN for missing.
 func plain(value any, column parquet.Field) any {
-	var whole *big.Int
+	var whole int64
 	switch v := value.(type) {
 	case float32:
 		return finite(value, float64(v))
 	case float64:
 		return finite(value, v)
+	case deprecated.Int96: // a time as Spark writes it: nanoseconds, and a Julian day
+		const julianEpoch = 2440588
+		return time.Unix((int64(v[2])-julianEpoch)*secondsPerDay, int64(v[1])<<32|int64(v[0])).UTC().Format(localTime)
 	case int32:
-		whole = big.NewInt(int64(v))
+		whole = int64(v)
 	case int64:
-		whole = big.NewInt(v)
-	case []byte:
-		if whole = new(big.Int).SetBytes(v); len(v) > 0 && v[0] >= 0x80 {
-			whole.Sub(whole, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
-		}
+		whole = v
+	default:
+		return value
 	}
-	if whole == nil || !column.Leaf() || column.Type().LogicalType() == nil {
+	if !column.Leaf() || column.Type().LogicalType() == nil {
 		return value
 	}
 	switch logical := column.Type().LogicalType().Value.(type) {
 	case *format.DateType:
-		return time.Unix(whole.Int64()*24*60*60, 0).UTC().Format(time.DateOnly)
+		return time.Unix(whole*secondsPerDay, 0).UTC().Format(time.DateOnly)
 	case *format.TimestampType:
-		return timestamp(whole.Int64(), logical)
-	case *format.DecimalType:
-		scale := min(max(int(logical.Scale), 0), 100)
-		return json.Number(new(big.Rat).SetFrac(whole, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale))
+		return timestamp(whole, logical)
 	}
 	return value
 }
@@ -131,5 +134,5 @@ func timestamp(count int64, logical *format.TimestampType) string {
 	if logical.IsAdjustedToUTC {
 		return moment.UTC().Format(time.RFC3339Nano)
 	}
-	return moment.UTC().Format("2006-01-02T15:04:05.999999999")
+	return moment.UTC().Format(localTime)
 }

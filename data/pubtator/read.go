@@ -114,8 +114,21 @@ func (a *article) take() (data.Document, error) {
 	if a.err != nil {
 		return data.Document{}, a.err
 	}
-	doc, text := a.Document, data.NewText(a.Text)
-	doc.Entities = nil
+	doc := a.mend(a.Text)
+	if title, abstract, _ := strings.Cut(a.Text, "\n"); doc.BadSpans != nil {
+		// Spaces after the title count, unless they were added once the offsets had been set.
+		if trimmed := a.mend(strings.TrimRight(title, " \t") + "\n" + abstract); trimmed.BadSpans == nil {
+			doc = trimmed
+		}
+	}
+	if a.relations != nil {
+		doc.Fields = data.WithField(nil, RelationsField, a.relations)
+	}
+	return doc, nil
+}
+
+func (a *article) mend(raw string) data.Document {
+	doc, text := data.Document{ID: a.ID, Text: raw, Source: a.Source}, data.NewText(raw)
 	for i, e := range a.Entities {
 		if e, err := text.Mend(e); err != nil {
 			doc.BadSpans = append(doc.BadSpans, a.places[i].Errorf("entity: %v", err))
@@ -123,8 +136,5 @@ func (a *article) take() (data.Document, error) {
 			doc.Entities = append(doc.Entities, e)
 		}
 	}
-	if a.relations != nil {
-		doc.Fields = data.WithField(nil, RelationsField, a.relations)
-	}
-	return doc, nil
+	return doc
 }
