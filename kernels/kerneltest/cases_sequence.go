@@ -19,7 +19,7 @@ func sequenceCases() []Case {
 	}
 	return append(cases,
 		gatherCase(0, 8, true), unfoldCase(none, 8, 1), poolCase(none, 0, 8),
-		gruCase(none, 32, true), gruCase(ragged, 1, true), gruCase(ragged, 21, true), gruCase(many, 5, true), gruCase(many, 32, true),
+		gruCase(none, 32, true), gruCase(ragged, 1, true), gruCase(ragged, 21, true), gruCase(many, 5, true), gruCase(slices.Repeat(many, 5), 32, true),
 		gruCase([]int{40, 3}, 32, false), gruCase([]int{3, 2}, 96, true), gruCase([]int{3, 0, 1}, 256, true), gruCase(ragged, 10, false),
 		chainCase(none, 3, 1, true), chainCase(ragged, 1, 1, false), chainCase(many, 5, 2, false), chainCase(ragged, 25, 2, true),
 		chainCase(ragged, 32, 100, true), chainCase([]int{4, 1}, 41, 1, true), chainCase([]int{3, 2}, 130, 3, true),
