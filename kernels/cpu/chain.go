@@ -110,8 +110,9 @@ func (c *chain) forward(w *worker, rows span) (total float64, end float32) {
 func (c *chain) backward(w *worker, rows span, end float32, counts []float32, visit func(row int, p []float32)) {
 	side := c.tags + 1
 	p, later := w.scratch[:c.tags], w.scratch[side:][:c.tags]
-	later[0] = 1
-	arrived, first := append(w.scratch[c.tags:c.tags], end), c.tags*side
+	// After the last row comes one certain tag, the end.
+	arrived, first := w.scratch[c.tags:side], c.tags*side
+	later[0], arrived[0] = 1, end
 	for row := rows.end() - 1; row >= rows.from; row-- {
 		c.Spread(p, c.leaving(row), counts[first:], arrived, later[:len(arrived)], c.turned.data[first:], side)
 		c.simd.Affine(p, p, 0, 1/c.simd.Sum(p)) // or rounding would build up along the sequence
