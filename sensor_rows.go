@@ -12,7 +12,6 @@ import (
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/recording"
 	"github.com/medley/medley/data/table"
-	"github.com/medley/medley/data/xlsx"
 	"github.com/medley/medley/models/sensor"
 	"github.com/medley/medley/progress"
 )
@@ -51,14 +50,11 @@ func (r *sensorReader) rows(ctx context.Context, files []input.File) iter.Seq2[s
 var errEnoughRows = errors.New("the rows are no longer wanted")
 
 func (r *sensorReader) readTables(files []input.File, yield func(sensor.Row, error) bool) error {
-	options := table.Options{
-		Format: r.Format, Label: r.Label, Group: r.Group, Ignore: r.Ignore, Sheet: r.Sheet,
-		Labelled: r.labelled, Workbook: xlsx.Cells, Report: r.report,
-	}
+	options := table.Options{Labelled: r.labelled, Report: r.report}
 	if r.source != nil {
 		options.Schema = &r.source.Schema
 	}
-	t, err := table.Open(files, options)
+	t, err := r.openTable(files, options)
 	if err != nil {
 		return err
 	}

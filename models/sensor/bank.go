@@ -6,7 +6,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/nn/linalg"
 )
 
 // clearance keeps a threshold off the response to a flat stretch, where rounding would decide.
@@ -59,18 +62,31 @@ func balancedTaps(random *rand.Rand) (taps [kernels.FilterTaps]float32) {
 	return taps
 }
 
-// drawRamps gives a table its filters. Each is max(0, w x - b) over one or two ranks or standard
+// drawColumnRamps gives a table its ramps. Each is max(0, w x + b) over one or two ranks or standard
 // scores, and bends at a random training row.
-func (m *Model) drawRamps(example func() []float32, random *rand.Rand) {
-	const mostColumns = 2
-	for f := range ramps {
-		x, taps := example(), m.host[filterTaps][f*m.inputWidth():]
-		for range 1 + random.IntN(mostColumns) {
-			j, tap := random.IntN(2*m.Source.Width()), float32(random.NormFloat64())
-			taps[j] += tap
-			m.host[filterBias][f] -= tap * x[j]
+func (m *Model) drawColumnRamps(example func() []float32, random *rand.Rand) {
+	for f := range m.host[rampBias] {
+		x, weights := example(), m.host[rampWeights][f*m.inputWidth():]
+		for range 1 + random.IntN(2) {
+			j, weight := random.IntN(2*m.Source.Width()), float32(random.NormFloat64())
+			weights[j] += weight
+			m.host[rampBias][f] -= weight * x[j]
 		}
-		m.host[filterBias][f] -= clearance
+		m.host[rampBias][f] -= clearance
+	}
+}
+
+// drawComponentRamps gives a series its ramps. Each runs from one training row towards another, and
+// bends between them. It weighs the whole series at once, so noise largely cancels in it.
+func (m *Model) drawComponentRamps(basis [][]float64, example func() []float32, random *rand.Rand) {
+	flat := slices.Concat(basis...)
+	components := func() []float64 { return linalg.Dots(appendConverted([]float64{}, example()), flat, m.inputWidth()) }
+	for f := range m.host[rampBias] {
+		from, direction := components(), components()
+		floats.Sub(direction, from)
+		distance := linalg.Normalize(direction)
+		appendConverted(m.host[rampWeights][:f*m.Basis], direction)
+		m.host[rampBias][f] = -float32(floats.Dot(direction, from) + random.Float64()*distance)
 	}
 }
 

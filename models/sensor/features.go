@@ -13,6 +13,8 @@ const (
 	inputScales  = "input.scales"
 	inputKnots   = "input.knots"
 	iocaBasis    = "ioca.basis"
+	rampWeights  = "ramps.weights"
+	rampBias     = "ramps.bias"
 	filterGroups = "filters.groups"
 	filterTaps   = "filters.taps"
 	filterBias   = "filters.bias"
@@ -20,9 +22,9 @@ const (
 )
 
 const (
-	maxBasis   = 256
-	bankGroups = 26 // of filters, half of them for each view of a series
-	ramps      = 1024
+	maxBasis                = 256
+	bankGroups              = 26 // of filters, half of them for each view of a series
+	tableRamps, seriesRamps = 1024, 512
 	// denoiseFactor is the wavelet's hard threshold, in standard deviations of the noise.
 	denoiseFactor = 3
 )
@@ -64,12 +66,18 @@ func (m *Model) declareFamilies() {
 	declare(classBias, 1, classes, true)
 	declare(iocaBasis, m.Basis, m.inputWidth(), m.Basis > 0)
 	add(Components, m.views()-1, m.Basis)
+	ramps, rampInputs := tableRamps, m.inputWidth()
+	if m.Kind == Series {
+		ramps, rampInputs = seriesRamps, m.Basis
+	}
+	if m.uses(Ramps) && rampInputs > 0 {
+		declare(rampWeights, ramps, rampInputs, true)
+		declare(rampBias, 1, ramps, true)
+		add(Ramps, 0, ramps)
+	}
 	if m.Kind == Table {
 		declare(inputKnots, m.units(), knots, true)
-		declare(filterTaps, ramps, m.inputWidth(), m.uses(Filters))
-		declare(filterBias, 1, ramps, m.uses(Filters))
 		add(Statistics, 0, m.inputWidth())
-		add(Filters, 0, ramps)
 		return
 	}
 	declare(filterGroups, bankGroups, kernels.GroupChannels+m.groupWidth(), m.uses(Filters))
@@ -165,6 +173,8 @@ func (n network) seriesFeatures(input, thresholds kernels.Tensor) (features []ke
 		switch view := views[f.view]; f.stage {
 		case Components:
 			features = append(features, n.project(kernels.Project{X: byRow(view.Centred), Axes: n.parameter(iocaBasis)}))
+		case Ramps:
+			features = append(features, n.ramps(n.project(kernels.Project{X: byRow(view.Centred), Axes: n.parameter(iocaBasis)})))
 		case Bands:
 			features = append(features, byRow(view.Bands))
 		case Statistics:
@@ -186,21 +196,26 @@ func (n network) seriesFeatures(input, thresholds kernels.Tensor) (features []ke
 
 func (n network) tableFeatures(input kernels.Tensor) (features []kernels.Tensor) {
 	for _, f := range n.families {
-		op := kernels.Activate{X: input}
 		switch f.stage {
 		case Components:
 			features = append(features, n.project(kernels.Project{X: input, Axes: n.parameter(iocaBasis)}))
-			continue
-		case Filters:
-			op.X = n.project(kernels.Project{X: input, Axes: n.parameter(filterTaps), Bias: n.parameter(filterBias)})
-			op.Activation = kernels.ReLU
-		default: // the columns themselves
+		case Ramps:
+			features = append(features, n.ramps(input))
+		default:
+			features = append(features, n.activate(input, kernels.Identity)) // a copy, since an input cannot be an output
 		}
-		op.Out = n.temporary(n.rows, f.width)
-		engine.Emit(n.g, kernels.Recorder.Activate, op)
-		features = append(features, op.Out)
 	}
 	return features
+}
+
+func (n network) ramps(x kernels.Tensor) kernels.Tensor {
+	return n.activate(n.project(kernels.Project{X: x, Axes: n.parameter(rampWeights), Bias: n.parameter(rampBias)}), kernels.ReLU)
+}
+
+func (n network) activate(x kernels.Tensor, f kernels.Activation) kernels.Tensor {
+	op := kernels.Activate{Out: n.temporary(x.Rows, x.Cols), X: x, Activation: f}
+	engine.Emit(n.g, kernels.Recorder.Activate, op)
+	return op.Out
 }
 
 // scores are, but for a term that all classes share, minus half the squared distances to their centres.

@@ -103,10 +103,13 @@ func (f *fitter) start(device *engine.Device, saved manifest.Manifest[settings])
 	copy(f.host[inputKnots], scaling.knots)
 	appendConverted(f.host[iocaBasis][:0], slices.Concat(basis...))
 	example := func() []float32 { return inputs[f.random.IntN(len(inputs))] }
-	if f.uses(Filters) && f.Kind == Series {
+	if f.uses(Filters) {
 		f.drawFilters(example, f.random)
-	} else if f.uses(Filters) {
-		f.drawRamps(example, f.random)
+	}
+	if f.Kind == Series {
+		f.drawComponentRamps(basis, example, f.random)
+	} else {
+		f.drawColumnRamps(example, f.random)
 	}
 	return f.upload()
 }

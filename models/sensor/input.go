@@ -174,13 +174,17 @@ func (s *settings) centre(input []float32) (centred []float32, powers []float64)
 	return centred, powers
 }
 
-// addNoise adds white noise to each channel, the given decibels below the channel's variance.
-func (s *settings) addNoise(input []float32, decibels float64, random *rand.Rand) {
+// disturb shifts a series a little in time, and adds white noise that is the given decibels below each
+// channel's variance. Without the shift, a few rows' exact timing would pass for their class.
+func (s *settings) disturb(input []float32, decibels float64, random *rand.Rand) {
+	const jitter = 0.02 // the shift's deviation, as a share of the length
+	length, original := s.Source.Length, slices.Clone(input)
 	_, powers := s.centre(input)
+	shift := int(math.Round(jitter * float64(length) * random.NormFloat64()))
 	for c, power := range powers {
 		deviation := math.Sqrt(power * math.Pow(10, -decibels/10))
-		for t := range s.Source.Length {
-			input[c*s.Source.Length+t] += float32(deviation * random.NormFloat64())
+		for t := range length {
+			input[c*length+t] = original[c*length+min(max(t+shift, 0), length-1)] + float32(deviation*random.NormFloat64())
 		}
 	}
 }

@@ -67,7 +67,7 @@ type settings struct {
 }
 
 func (s *settings) uses(stage Stage) bool {
-	return !slices.Contains(s.Without, stage) && (s.Kind == Series || stage != Noise && stage != Denoise && stage != Bands)
+	return !slices.Contains(s.Without, stage) && (s.Kind == Series || !slices.Contains([]Stage{Noise, Denoise, Bands, Filters}, stage))
 }
 
 // Model is a classifier on a device. It is safe for concurrent use.

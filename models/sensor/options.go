@@ -22,12 +22,12 @@ const (
 // Stage is a step or a family of features that can be switched off.
 type Stage string
 
-// The stages. A table has no Noise, Denoise or Bands; its Statistics are its columns, and its
-// Filters are ramps over one or two columns each.
+// The stages. A table has no Noise, Denoise, Bands or Filters, and its Statistics are its columns.
 const (
 	Noise       Stage = "noise"
 	Denoise     Stage = "denoise"
 	Components  Stage = "ioca"
+	Ramps       Stage = "ramps" // over a table's columns, or a series' Components
 	Bands       Stage = "bands"
 	Statistics  Stage = "statistics"
 	Filters     Stage = "filters"
@@ -38,7 +38,7 @@ const (
 )
 
 // Stages lists the stages in the order in which they act.
-var Stages = []Stage{Noise, Denoise, Components, Bands, Statistics, Filters, Fuzzy, Reliability, Fusion, Whitening}
+var Stages = []Stage{Noise, Denoise, Components, Ramps, Bands, Statistics, Filters, Fuzzy, Reliability, Fusion, Whitening}
 
 // parts is the number of pieces into which training rows are split, to score and to calibrate.
 const parts = 5

@@ -100,7 +100,7 @@ func (r runner) Encode(row rowCopy) []*result {
 		item.input, item.err = r.scaling.encode(row.Row)
 	}
 	if item.err == nil && row.noise != nil {
-		r.addNoise(item.input, row.decibels, row.noise)
+		r.disturb(item.input, row.decibels, row.noise)
 	}
 	item.thresholds = r.thresholds(item.input)
 	return []*result{item}

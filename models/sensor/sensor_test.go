@@ -106,16 +106,17 @@ func TestEachStageActsOnDataPlantedForIt(t *testing.T) {
 		train, test plant
 		alsoOff     []Stage
 	}{
-		{Components, 40, wave(0.1, func(class, t, _ float64) float64 { return sine(t + class/2) }), nil, []Stage{Filters, Noise}},
-		{Bands, 40, wave(0.1, func(class, t, phase float64) float64 { return sine((3+4*class)*t + phase) }), nil, []Stage{Filters, Noise, Denoise}},
-		{Statistics, 40, wave(0.1, func(class, t, phase float64) float64 { return class + sine(t+phase) }), nil, []Stage{Filters, Noise}},
-		{Filters, 40, wave(0.05, sawtooth), nil, []Stage{Noise}},
-		{Filters, 100, ring, nil, nil},
-		{Denoise, 200, amplitude, nil, []Stage{Filters, Noise, Bands, Components}},
+		{Components, 40, wave(0.1, func(class, t, _ float64) float64 { return sine(t + class/2) }), nil, []Stage{Filters, Ramps, Noise}},
+		{Bands, 40, wave(0.1, func(class, t, phase float64) float64 { return sine((3+4*class)*t + phase) }), nil, []Stage{Filters, Ramps, Noise, Denoise}},
+		{Statistics, 40, wave(0.1, func(class, t, phase float64) float64 { return class + sine(t+phase) }), nil, []Stage{Filters, Ramps, Noise}},
+		{Filters, 40, wave(0.05, sawtooth), nil, []Stage{Noise, Ramps}},
+		{Ramps, 100, wave(0.1, sawtooth), nil, []Stage{Noise, Filters}},
+		{Ramps, 100, ring, nil, nil},
+		{Denoise, 200, amplitude, nil, []Stage{Filters, Ramps, Noise, Bands, Components}},
 		{Noise, 30, wave(0, func(class, t, phase float64) float64 { return sine((4+3*class)*t + phase) }),
-			wave(0.3, func(class, t, phase float64) float64 { return sine((4+3*class)*t + phase) }), []Stage{Filters}},
-		{Whitening, 200, hidden, nil, []Stage{Filters, Components}},
-		{Reliability, 200, spoilt, apart, []Stage{Filters, Components}},
+			wave(0.3, func(class, t, phase float64) float64 { return sine((4+3*class)*t + phase) }), []Stage{Filters, Ramps}},
+		{Whitening, 200, hidden, nil, []Stage{Ramps, Components}},
+		{Reliability, 200, spoilt, apart, []Stage{Ramps, Components}},
 	} {
 		t.Run(string(c.stage), func(t *testing.T) {
 			if c.test == nil {
@@ -284,7 +285,7 @@ func TestRefusals(t *testing.T) {
 		"needs two classes":   {rows: rows[:1]},
 		"the same values":     {rows: plant(func(float64, *rand.Rand) []float64 { return []float64{1, 2} }).rows(0, 6)},
 		"label is missing":    {rows: append(rows[:4:4], Row{Values: rows[0].Values})},
-		"no family":           {rows, []Stage{Components, Statistics, Filters}},
+		"no family":           {rows, []Stage{Components, Statistics, Ramps}},
 		`unknown stage "fft"`: {rows, []Stage{"fft"}},
 		"context canceled":    {rows: rows},
 	} {
@@ -299,7 +300,7 @@ func TestADamagedModelIsRefused(t *testing.T) {
 	for want, damage := range map[string]func(*Model){
 		"filters do not fit": func(m *Model) { m.host[filterGroups][0] = 1e6 },
 		"is not finite":      func(m *Model) { m.host[classBias][0] = float32(math.NaN()) },
-		"ioca.basis":         func(m *Model) { m.Basis++ },
+		"ioca.basis":         func(m *Model) { m.Basis-- },
 		"do not add up":      func(m *Model) { m.Priors[0] = -1 },
 	} {
 		m, _ := mustTrain(t, device, rows, rows, Noise)

@@ -19,8 +19,8 @@ SERIES = {
 }
 ECG5000 = "ucr-ecg5000-train/ecg5000_train.tsv"
 DECIBELS, DRAWS, FOLDS = (40, 30, 20, 10, 5), 5, 5
-STAGES = ("noise", "denoise", "ioca", "bands", "statistics", "filters", "fuzzy", "reliability", "pca", "whitening")
-SERIES_ONLY = ("noise", "denoise", "bands")
+STAGES = "noise denoise ioca ramps bands statistics filters fuzzy reliability pca whitening".split()  # noqa: SIM905
+SERIES_ONLY = ("noise", "denoise", "bands", "filters")
 RECORDS = ("100", "207", "208")
 
 
@@ -139,12 +139,12 @@ def mislabelled(workshop: Workshop, name: str) -> Iterator[Row]:
 
 
 def rows(workshop: Workshop) -> Iterator[Row]:
+    yield from beats(workshop)
     for without in ("", *STAGES):
         for name in SERIES:
             yield from tested(workshop, name, without)
         if without not in SERIES_ONLY:
             yield from cardiotocography(workshop, without)
-    yield from beats(workshop)
     for name, (pattern, _) in SERIES.items():
         yield from mislabelled(workshop, name)
         yield from cross_validated(workshop, name, workshop.data / pattern.format("train"))
