@@ -14,7 +14,7 @@ import (
 
 // shrinkages are the choices for how far the covariance within classes is drawn towards a sphere,
 // the usual one first. At 1, distances are plain.
-var shrinkages = []float64{0.1, 0.003, 0.01, 0.03, 0.3, 0.6}
+var shrinkages = []float64{0.1, 0.003, 0.01, 0.03}
 
 // moments are weighted sums over rows: by class, and of the rows' outer products (the lower triangle).
 type moments struct {

@@ -19,7 +19,8 @@ SERIES = {
 }
 ECG5000 = "ucr-ecg5000-train/ecg5000_train.tsv"
 DECIBELS, DRAWS, FOLDS = (40, 30, 20, 10, 5), 5, 5
-STAGES = "noise denoise ioca ramps bands statistics filters fuzzy reliability pca whitening".split()  # noqa: SIM905
+FEATURE_STAGES = ("noise", "denoise", "ioca", "ramps", "bands", "statistics", "filters")
+LATER_STAGES = ("fuzzy", "reliability", "pca", "whitening")
 SERIES_ONLY = ("noise", "denoise", "bands", "filters")
 RECORDS = ("100", "207", "208")
 
@@ -45,7 +46,9 @@ class Series:
         """All draws, one after another. The noise is that far below each channel's variance in each row."""
         values = np.tile(self.values, (DRAWS, 1, 1))
         noise = np.random.default_rng(decibels).standard_normal(values.shape)
-        return Series(values + noise * values.std(2, keepdims=True) / 10 ** (decibels / 20), np.tile(self.labels, DRAWS))
+        return Series(
+            values + noise * values.std(2, keepdims=True) / 10 ** (decibels / 20), np.tile(self.labels, DRAWS)
+        )
 
     def write(self, path: Path) -> Path:
         if not path.exists():
@@ -95,7 +98,7 @@ def cross_validated(workshop: Workshop, name: str, path: Path) -> Iterator[Row]:
 def tested(workshop: Workshop, name: str, without: str) -> Iterator[Row]:
     pattern, reference = SERIES[name]
     method, test = switched(without)[0], workshop.data / pattern.format("test")
-    model = train(workshop, name, without, workshop.data / pattern.format("train"))
+    model = train(workshop, name, without, workshop.data / pattern.format("train"), "--dev", test)  # only scored
     scores = evaluate(workshop, model, test)
     yield Row(name, method, "test accuracy", scores["accuracy"], "" if without else reference)
     if not without:
@@ -133,14 +136,14 @@ def mislabelled(workshop: Workshop, name: str) -> Iterator[Row]:
             shift = (random.permutation(len(class_of)) % 5 == 0) * random.integers(1, len(classes), len(class_of))
             stem = f"{name}-mislabelled{draw}"
             spoilt = Series(series.values, classes[(class_of + shift) % len(classes)])
-            model = train(workshop, stem, without, spoilt.write(workshop.work / f"sensor-{stem}.ts"))
-            accuracies.append(evaluate(workshop, model, test)["accuracy"])
+            model = train(workshop, stem, without, spoilt.write(workshop.work / f"sensor-{stem}.ts"), "--dev", test)
+            accuracies.append(reported(model)["accuracy"])
         yield Row(name, switched(without)[0], "test accuracy, a fifth of training labels wrong", mean(accuracies))
 
 
 def rows(workshop: Workshop) -> Iterator[Row]:
     yield from beats(workshop)
-    for without in ("", *STAGES):
+    for without in ("", *FEATURE_STAGES, *LATER_STAGES):
         for name in SERIES:
             yield from tested(workshop, name, without)
         if without not in SERIES_ONLY:
