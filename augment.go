@@ -39,10 +39,7 @@ func Augment(ctx context.Context, o AugmentOptions) (err error) {
 		return UsageError{err}
 	}
 	files, err := input.Expand(o.Data)
-	for _, file := range files {
-		err = cmp.Or(err, output.CheckApart(o.Out, file.Path))
-	}
-	if err != nil {
+	if err = cmp.Or(err, checkApart(o.Out, files)); err != nil {
 		return err
 	}
 	docs, err := corpus.Collect(o.labelledDocuments(files, o.Report))

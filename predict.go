@@ -63,6 +63,9 @@ func (m *Model) Predict(ctx context.Context, options PredictOptions) (err error)
 	if job.files, err = input.Expand(options.Inputs); err != nil {
 		return err
 	}
+	if err := checkApart(cmp.Or(options.Out, output.PathOf(options.Writer)), job.files); err != nil {
+		return err
+	}
 	write := func(out io.Writer) error {
 		job.out = out
 		if err := m.model.predict(ctx, job); err != nil || job.tally.Written > 0 || job.tally.Rejected == 0 {
@@ -85,12 +88,16 @@ func (m *Model) Predict(ctx context.Context, options PredictOptions) (err error)
 	return err
 }
 
-func (j *predictionJob) toFile(write func(io.Writer) error) error {
-	for _, file := range j.files {
-		if err := output.CheckApart(j.Out, file.Path); err != nil {
-			return err
-		}
+// checkApart refuses an output that would replace one of the inputs, or be read as one.
+func checkApart(out string, files []input.File) error {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
 	}
+	return output.CheckApart(out, paths...)
+}
+
+func (j *predictionJob) toFile(write func(io.Writer) error) error {
 	if info, err := os.Stat(j.Out); err == nil && !info.Mode().IsRegular() {
 		return output.WriteFile(j.Out, write)
 	}

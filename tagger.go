@@ -3,6 +3,7 @@ package medley
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -103,6 +104,9 @@ func (t tagger) predict(ctx context.Context, job *predictionJob) error {
 	if err := format.Validate(); err != nil {
 		return UsageError{err}
 	}
+	if job.Inverse {
+		return UsageError{errors.New("a tagger has no inverse")}
+	}
 	assert, err := asserter(job.Assertions)
 	if err != nil {
 		return err
@@ -131,6 +135,9 @@ func (t tagger) evaluate(ctx context.Context, gold []input.File, options Evaluat
 	format := corpus.Format(options.Format)
 	if err := format.Validate(); err != nil {
 		return nil, UsageError{err}
+	}
+	if options.Plot != "" {
+		return nil, UsageError{errors.New("a tagger's scores have no plot; medley view shows its errors")}
 	}
 	scores, err := t.Evaluate(ctx, options.labelledDocuments(gold, t.report), t.report)
 	if err != nil {

@@ -37,7 +37,9 @@ func (r *Run) launch() error {
 	defer d.mutex.Unlock()
 	if s.program == nil {
 		if err := s.prepare(); err != nil {
+			// The arena may have left no room for the program, and a smaller step must find some.
 			s.dropProgram()
+			d.dropArena()
 			return err
 		}
 	}
@@ -101,20 +103,15 @@ func (r *Run) Seed(seed uint64, step int) {
 	}
 }
 
-// Wait returns when the outputs have arrived.
-func (r *Run) Wait() error {
-	d := r.step.device
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	return r.staging.Wait()
-}
+// Wait returns when the outputs have arrived. Others can launch meanwhile.
+func (r *Run) Wait() error { return r.staging.Wait() }
 
 // Release waits for the run, and gives its host memory back for reuse.
 func (r *Run) Release() {
+	_ = r.Wait() // a device fault lasts, so the next call reports it
 	d := r.step.device
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	_ = r.staging.Wait() // a device fault lasts, so the next call reports it
 	r.step = nil
 	d.idle = append(d.idle, r)
 }

@@ -61,6 +61,7 @@ type Staging interface {
 	// Launch copies the first in.Size() bytes to in, runs the program, and copies out to the bytes
 	// after those. It allocates nothing, and may return before the work is done.
 	Launch(program Program, in, out Tensor) error
+	// Wait may be called while another goroutine uses the device.
 	Wait() error
 	Free()
 }
@@ -80,12 +81,15 @@ type Recorder interface {
 // OutOfMemoryError reports an allocation that the device refused.
 type OutOfMemoryError struct {
 	Device              string
-	Wanted, Free, Total int // bytes; the last two are zero if the device cannot tell
+	Wanted, Free, Total int // bytes; zero where the device cannot tell
 }
 
 func (e *OutOfMemoryError) Error() string {
 	const mebibyte = 1 << 20
-	message := fmt.Sprintf("%s is out of memory: %.1f MiB wanted", e.Device, float64(e.Wanted)/mebibyte)
+	message := e.Device + " is out of memory"
+	if e.Wanted > 0 {
+		message += fmt.Sprintf(": %.1f MiB wanted", float64(e.Wanted)/mebibyte)
+	}
 	if e.Total > 0 {
 		message += fmt.Sprintf(", %.1f MiB free of %.1f MiB", float64(e.Free)/mebibyte, float64(e.Total)/mebibyte)
 	}

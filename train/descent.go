@@ -16,13 +16,17 @@ const maxBadRun = 10
 // ErrDiverged ends a descent whose gradients stay infinite or NaN.
 var ErrDiverged = errors.New("training diverged")
 
+// ErrNotFinite means that weights give no answer. From [Plan.Score] it spoils that epoch only.
+// Together with [ErrDiverged] it means that no good weights are left.
+var ErrNotFinite = errors.New("the model's output is not finite, so its weights are of no use")
+
 // Plan is everything that a [Descent] needs.
 type Plan[Example any] struct {
 	Settings
 	Objective Objective[Example]
 	Examples  []Example
-	// Score rates the current weights on held-out data, higher being better. If it is nil, the
-	// last epoch is kept.
+	// Score rates the current weights on held-out data, higher being better. Of epochs that tie,
+	// the last is kept. Without a name, scores are not shown.
 	Score     func(ctx context.Context) (float64, error)
 	ScoreName string
 	// Identity names the data and the starting weights. A checkpoint with another one is refused.
@@ -100,15 +104,13 @@ func (d *Descent[Example]) batchesOf(epoch int) [][]Example {
 // After [ErrDiverged], the weights are the best epoch's, or else those of the last good step.
 func (d *Descent[Example]) Step(ctx context.Context) (done bool, err error) {
 	s := &d.state
-	if s.BadRun >= maxBadRun {
-		cause := fmt.Errorf("%w: the gradient was not finite for %d steps in a row, so try a lower learning rate", ErrDiverged, s.BadRun)
-		return true, cmp.Or(d.stepper.Drain(), d.keepBest(), cause)
-	}
-	if len(s.Epochs) == d.plan.Epochs {
-		if s.Skipped == s.Steps {
-			return true, fmt.Errorf("%w: no step had a finite gradient", ErrDiverged)
-		}
-		return true, d.keepBest()
+	switch ended := len(s.Epochs) == d.plan.Epochs; {
+	case s.BadRun >= maxBadRun:
+		return true, d.diverge(ctx, fmt.Sprintf("the gradient was not finite for %d steps in a row", s.BadRun))
+	case ended && s.Best == 0:
+		return true, d.diverge(ctx, "no epoch ended well")
+	case ended:
+		return true, d.set.Copy(d.set.Values, d.best)
 	}
 	if d.batches == nil {
 		d.batches = d.batchesOf(len(s.Epochs))
@@ -147,14 +149,17 @@ func (d *Descent[Example]) closeEpoch(ctx context.Context) (err error) {
 	}
 	epoch := Epoch{Loss: s.LossSum / float64(max(s.Losses, 1))}
 	note := fmt.Sprintf("epoch %d of %d: loss %.4f", len(s.Epochs)+1, d.plan.Epochs, epoch.Loss)
-	// After a bad step the weights may give no score at all, and such an epoch is never the best.
-	if s.BadRun == 0 && d.plan.Score != nil {
-		if epoch.Score, err = d.plan.Score(ctx); err != nil {
-			return err
-		}
+	epoch.Score, err = d.plan.Score(ctx)
+	spoilt := errors.Is(err, ErrNotFinite) || s.Losses == 0
+	switch {
+	case spoilt:
+		note = fmt.Sprintf("epoch %d of %d: not finite", len(s.Epochs)+1, d.plan.Epochs)
+	case err != nil:
+		return err
+	case d.plan.ScoreName != "":
 		note += fmt.Sprintf(", %s %.4f", d.plan.ScoreName, epoch.Score)
 	}
-	if s.BadRun == 0 && (s.Best == 0 || epoch.Score >= s.Epochs[s.Best-1].Score) {
+	if !spoilt && (s.Best == 0 || epoch.Score >= s.Epochs[s.Best-1].Score) {
 		if err := d.set.Copy(d.best, d.set.Values); err != nil {
 			return err
 		}
@@ -165,9 +170,17 @@ func (d *Descent[Example]) closeEpoch(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *Descent[Example]) keepBest() error {
-	if d.state.Best == 0 {
-		return nil
+func (d *Descent[Example]) diverge(ctx context.Context, how string) error {
+	if err := d.stepper.Drain(); err != nil {
+		return err
 	}
-	return d.set.Copy(d.set.Values, d.best)
+	diverged := fmt.Errorf("%w: %s, so try a lower learning rate", ErrDiverged, how)
+	if d.state.Best > 0 {
+		return cmp.Or(d.set.Copy(d.set.Values, d.best), diverged)
+	}
+	_, err := d.plan.Score(ctx)
+	if errors.Is(err, ErrNotFinite) {
+		return fmt.Errorf("%w; %w", diverged, ErrNotFinite)
+	}
+	return cmp.Or(err, diverged)
 }

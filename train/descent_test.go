@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,7 +74,8 @@ func newPlan(t *testing.T, device *engine.Device, epochs int) (*echo, Plan[int32
 		t.Fatal(err)
 	}
 	settings := Settings{Epochs: epochs, BatchSize: 2, LearningRate: 0.05, Warmup: 0.1}
-	return e, Plan[int32]{Settings: settings, Objective: e, Examples: []int32{0, 1, 2, 3, 4, 5, 6, 7}}
+	return e, Plan[int32]{Settings: settings, Objective: e, Score: func(context.Context) (float64, error) { return 0, nil },
+		Examples: []int32{0, 1, 2, 3, 4, 5, 6, 7}}
 }
 
 func descend(ctx context.Context, plan Plan[int32], checkpoints Checkpoints) (History, error) {
@@ -82,7 +84,7 @@ func descend(ctx context.Context, plan Plan[int32], checkpoints Checkpoints) (Hi
 		return History{}, err
 	}
 	defer descent.Free()
-	err = Run(ctx, descent, checkpoints)
+	err = Run(ctx, descent, checkpoints, plan.Report)
 	return descent.History(), err
 }
 
@@ -127,6 +129,35 @@ func TestR25ARunOfBadStepsStopsWithTheLastGoodWeights(t *testing.T) {
 			t.Errorf("got %+v, %v; want the weights from before step 3", history, err)
 		}
 	})
+}
+
+func TestWeightsThatGiveNoAnswerAreNeverKept(t *testing.T) {
+	for firstSpoilt, diverges := range map[int]bool{1: true, 2: false} {
+		e, plan := newPlan(t, enginetest.CPU(t), 3)
+		var seen [][]float32
+		plan.Score = func(context.Context) (float64, error) {
+			if seen = append(seen, e.weights(t)); len(seen) >= firstSpoilt {
+				return 0, ErrNotFinite
+			}
+			return 0, nil
+		}
+		_, err := descend(t.Context(), plan, Checkpoints{})
+		if diverges && !(errors.Is(err, ErrDiverged) && errors.Is(err, ErrNotFinite)) || !diverges && (err != nil || !slices.Equal(e.weights(t), seen[0])) {
+			t.Errorf("spoilt from epoch %d: %v", firstSpoilt, err)
+		}
+	}
+}
+
+func TestATimedCheckpointThatFailsDoesNotEndTheRun(t *testing.T) {
+	_, plan := newPlan(t, enginetest.CPU(t), 1)
+	notes, path := "", filepath.Join(t.TempDir(), "saved")
+	plan.Report.OnNote = func(note string) { notes += note }
+	if err := os.Mkdir(path+".partial", 0o700); err != nil { // in the way of every write
+		t.Fatal(err)
+	}
+	if _, err := descend(t.Context(), plan, Checkpoints{Path: path, Every: time.Nanosecond}); err != nil || !strings.Contains(notes, "without a new checkpoint") {
+		t.Errorf("got %v, %q", err, notes)
+	}
 }
 
 // A kill gives no chance to save, so the run goes on from its last timed checkpoint.

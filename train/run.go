@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/progress"
 )
 
 // Job is work that goes a step at a time. A job that is saved and restored between any two steps
@@ -39,7 +40,7 @@ func (c Checkpoints) Check() error {
 }
 
 // Run steps a job to its end. When the context ends first, it saves the job and says so.
-func Run(ctx context.Context, job Job, c Checkpoints) error {
+func Run(ctx context.Context, job Job, c Checkpoints, report progress.Reporter) error {
 	if err := c.Check(); err != nil {
 		return err
 	}
@@ -58,8 +59,10 @@ func Run(ctx context.Context, job Job, c Checkpoints) error {
 			return err
 		}
 		if c.Path != "" && (stopped || time.Since(saved) >= c.Every) {
-			if err := output.WriteFile(c.Path, job.Save); err != nil {
-				return fmt.Errorf("saving a checkpoint: %w", err)
+			if err := output.WriteFile(c.Path, job.Save); err != nil && stopped {
+				return fmt.Errorf("%w, and saving a checkpoint failed: %w", context.Cause(ctx), err)
+			} else if err != nil {
+				report.Notef("going on without a new checkpoint: %v", err) // the result may still fit
 			}
 			saved = time.Now()
 		}

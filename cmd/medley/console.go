@@ -83,7 +83,7 @@ func (c *console) draw(u progress.Update, text string) {
 		if u.Total == 0 {
 			style = mpb.NopStyle()
 		}
-		c.bar = c.bars.New(u.Total, style, mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Name(u.Stage)),
+		c.bar = c.bars.New(u.Total, style, mpb.BarRemoveOnComplete(), mpb.PrependDecorators(decor.Name(u.Stage+" ")),
 			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return c.text.Load().(string) })))
 	}
 	c.bar.SetCurrent(u.Done)
@@ -123,6 +123,9 @@ func status(u, first progress.Update, elapsed time.Duration) string {
 		parts = append(parts, fmt.Sprintf("loss %.4f", u.Loss))
 	}
 	if u.Tokens > first.Tokens {
+		if u.Total == 0 { // records finish a block at a time
+			parts = append(parts, fmt.Sprint(u.Tokens, " tokens"))
+		}
 		parts = append(parts, fmt.Sprintf("%.0f tokens/s", float64(u.Tokens-first.Tokens)/elapsed.Seconds()))
 	}
 	if u.Total > 0 && u.Done > first.Done {

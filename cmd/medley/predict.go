@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/medley/medley"
 	"github.com/medley/medley/data/assertion"
+	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/table"
 )
 
 func (a *app) predictCommand() *cobra.Command {
@@ -77,7 +80,7 @@ func (a *app) evalCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the table")
-	command.Flags().StringVar(&options.Plot, "plot", "", "for a classifier: draw the confusion matrix in this `file` (.png, .svg or .pdf)")
+	command.Flags().StringVar(&options.Plot, "plot", "", "draw a classifier's confusion matrix, or a PCA's scree curve, in this `file` (.png, .svg or .pdf)")
 	addFormatFlag(command, &options.Format)
 	addTableFlags(command, &options.Reading)
 	a.addCasingFlag(command)
@@ -93,7 +96,7 @@ func (a *app) withModel(command *cobra.Command, name string, use func(*medley.Mo
 }
 
 func addFormatFlag(command *cobra.Command, format *string) {
-	command.Flags().StringVar(format, "format", "", "format of the input (default: told from its content); for documents: jsonl, conll, iob1, text or whole")
+	command.Flags().StringVar(format, "format", "", fmt.Sprintf("format of the input (default: told from its content)\ndocuments: %v\ntables: %v", corpus.Formats[1:], table.Formats))
 }
 
 func addTableFlags(command *cobra.Command, reading *medley.Reading) {

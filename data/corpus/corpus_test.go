@@ -169,13 +169,27 @@ func TestOtherFieldsPassThrough(t *testing.T) {
 
 func TestHoldOutKeepsADocumentsSentencesTogether(t *testing.T) {
 	docs, err := Collect(Read(oneFile(t, strings.Repeat("-DOCSTART-\n\na\tO\n\nb\tO\n\nc\tO\n\n", 30)), Auto))
-	kept, held := HoldOut(docs, 1)
+	kept, held, _ := HoldOut(docs, 1)
 	if err != nil || len(kept) != 81 || len(held) != 9 {
 		t.Fatalf("kept %d and held %d: %v", len(kept), len(held), err)
 	}
 	for _, doc := range held {
 		if slices.ContainsFunc(kept, func(other data.Document) bool { return other.Group == doc.Group }) {
 			t.Errorf("%s is on both sides", doc.Group)
+		}
+	}
+}
+
+func TestHoldOutNeverTakesMostOfTheData(t *testing.T) {
+	for _, sizes := range [][]int{{400, 40}, {200, 200}, {1, 1}, {300, 1, 1, 1}} {
+		var docs []data.Document
+		for group, size := range sizes {
+			docs = append(docs, slices.Repeat([]data.Document{{Group: fmt.Sprint(group)}}, size)...)
+		}
+		for seed := range uint64(8) {
+			if _, held, byGroup := HoldOut(docs, seed); len(held) == 0 || len(held) > (len(docs)+1)/3 || byGroup == (sizes[0] == 200) {
+				t.Errorf("%v: held %d, by group: %t", sizes, len(held), byGroup)
+			}
 		}
 	}
 }

@@ -77,25 +77,43 @@ func (s spellings) check(doc data.Document) error {
 	return nil
 }
 
-// HoldOut sets a tenth of the documents aside, at random, keeping each group on one side.
-// It sets none aside from a single document.
-func HoldOut(docs []data.Document, seed uint64) (kept, held []data.Document) {
+// HoldOut sets about a tenth of the documents aside, at random, keeping each group on one side.
+// If every group holds over a third of them, it goes by document and reports false. It sets none
+// aside from a single document.
+func HoldOut(docs []data.Document, seed uint64) (kept, held []data.Document, byGroup bool) {
 	units, count := groupNumbers(docs)
-	if count < 2 {
+	chosen := chooseUnits(units, count, seed)
+	if byGroup = chosen != nil || count == len(docs); chosen == nil {
 		for i := range units {
 			units[i] = i
 		}
-		count = len(docs)
+		chosen = chooseUnits(units, len(docs), seed)
 	}
-	order := rand.New(rand.NewPCG(seed, 0)).Perm(count)
 	for i, doc := range docs {
-		if count > 1 && order[units[i]] < max(count/10, 1) {
+		if chosen[units[i]] {
 			held = append(held, doc)
 		} else {
 			kept = append(kept, doc)
 		}
 	}
-	return kept, held
+	return kept, held, byGroup
+}
+
+// chooseUnits passes over a unit that would take the total past a third.
+func chooseUnits(units []int, count int, seed uint64) (chosen map[int]bool) {
+	sizes, total := make([]int, count), 0
+	for _, unit := range units {
+		sizes[unit]++
+	}
+	for _, unit := range rand.New(rand.NewPCG(seed, 0)).Perm(count) {
+		if total < max(len(units)/10, 1) && total+sizes[unit] <= (len(units)+1)/3 {
+			if chosen == nil {
+				chosen = map[int]bool{}
+			}
+			chosen[unit], total = true, total+sizes[unit]
+		}
+	}
+	return chosen
 }
 
 func groupNumbers(docs []data.Document) (numbers []int, count int) {

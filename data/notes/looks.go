@@ -18,20 +18,23 @@ var (
 	// In prose, a space follows a comma; so a name may not open with one.
 	columnName = regexp.MustCompile(`^(?:[\pL_#][\pL\pN_.:#()/-]{0,39}(?: [\pL\pN_.:#()/-]{1,20}){0,3} ?)?$`)
 	rowID      = regexp.MustCompile(`^[\pL_-]*\d[\w-]*$`)
+	proseName  = regexp.MustCompile(`(?i)\.(txt|md)(\.gz)?$`)
 	tableName  = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
 )
 
-// Looks reports whether a file is plainly a table, by its start or else by its name.
+// Looks reports whether a file is plainly a table, by its name or else by its start.
 func Looks(head []byte, file input.File) bool {
 	if isBinary(head) || tableName.MatchString(file.Path) {
 		return true
 	}
+	if file.InFolder || proseName.MatchString(file.Path) {
+		return false // a note can well be a list of results
+	}
 	const titleRows = 3
 	for _, separator := range "\t,;|" {
 		rows := firstRows(head, separator)
-		// In a folder, a file with a title above its table is more likely a note with a list of results.
 		for titles := range titleRows + 1 {
-			if (titles == 0 || !file.InFolder && len(rows) > titles+2) && isGrid(rows[titles:]) {
+			if (titles == 0 || len(rows) > titles+2) && isGrid(rows[titles:]) {
 				return true
 			}
 		}

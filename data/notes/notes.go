@@ -124,16 +124,16 @@ func (l *layout) stream(records iter.Seq2[table.Record, error], yield func(data.
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-// noColumn does not list the first row, unless it has the look of a header: it may be a patient's.
+// noColumn lists only the names in a Parquet schema. Any other first row may be a patient's.
 func (l *layout) noColumn(first []string) error {
 	columns := fmt.Sprintf("its columns are 1 to %d", len(first))
 	if first == nil {
 		return fmt.Errorf("%s is empty", l.name)
-	} else if l.typed || isHeader(first) && len(first) > 1 {
+	} else if l.typed {
 		columns = "its columns are " + strings.Join(first[:min(len(first), 60)], ", ")
 	}
 	if l.Text == "" {
-		return fmt.Errorf("%s is a table: name its column of notes with --text (%s), or read each line as a note with --format text", l.name, columns)
+		return fmt.Errorf("%s: this is a table: name its column of notes with --text (%s), or read each line as a note with --format text", l.name, columns)
 	}
 	return fmt.Errorf("%s: there is no column %q; %s", l.name, l.Text, columns)
 }

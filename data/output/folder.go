@@ -16,19 +16,24 @@ type Folder struct {
 	path string
 	work *os.File // locked
 	ours []string
+	mode os.FileMode
+	used []string // paths in the work space
 }
 
 // NewFolder prepares to write a folder. Whatever is at path now will be replaced, so it must be
 // empty or an earlier output: a folder that has the first of the names in ours, and no name beyond them.
 func NewFolder(path string, ours []string) (*Folder, error) {
-	f := &Folder{path: resolve(path), ours: ours}
+	f := &Folder{path: resolve(path), ours: ours, mode: 0o777}
+	if info, err := os.Stat(f.path); err == nil {
+		f.mode = info.Mode().Perm() | 0o700 // a private folder stays private
+	}
 	if base := filepath.Base(f.path); base == "." || base == ".." {
 		return nil, fmt.Errorf("the output must be a folder of its own, not %q", path)
 	}
 	if err := f.checkReplaceable(); err != nil {
 		return nil, err
 	}
-	err := os.MkdirAll(f.path+partialSuffix, 0o777)
+	err := cmp.Or(os.MkdirAll(filepath.Dir(f.path), 0o777), os.MkdirAll(f.path+partialSuffix, f.mode))
 	if err == nil {
 		f.work, err = openLocked(f.path+partialSuffix, os.O_RDONLY, 0)
 	}
@@ -52,13 +57,17 @@ func (f *Folder) checkReplaceable() error {
 	return err
 }
 
-// Work returns the path of a name in the work space.
-func (f *Folder) Work(name string) string { return filepath.Join(f.work.Name(), name) }
+// Work returns the path of a name in the work space, which Commit will remove.
+func (f *Folder) Work(name string) string {
+	path := filepath.Join(f.work.Name(), name)
+	f.used = append(f.used, path, path+partialSuffix)
+	return path
+}
 
 // Draft has write fill a new folder in the work space, and returns its path.
 func (f *Folder) Draft(write func(dir string) error) (string, error) {
 	draft := f.Work("draft")
-	err := cmp.Or(os.RemoveAll(draft), os.Mkdir(draft, 0o777))
+	err := cmp.Or(os.RemoveAll(draft), os.Mkdir(draft, f.mode))
 	if err == nil {
 		err = write(draft)
 	}
@@ -68,7 +77,7 @@ func (f *Folder) Draft(write func(dir string) error) (string, error) {
 	return draft, err
 }
 
-// Commit drafts the folder, moves it to its destination and removes the work space.
+// Commit drafts the folder, moves it to its destination and clears the work space.
 func (f *Folder) Commit(write func(dir string) error) error {
 	draft, err := f.Draft(write)
 	if err != nil {
@@ -84,7 +93,10 @@ func (f *Folder) Commit(write func(dir string) error) error {
 	if err := os.Rename(draft, f.path); err != nil {
 		return err
 	}
-	return os.RemoveAll(f.work.Name())
+	for _, path := range f.used {
+		err = cmp.Or(err, os.RemoveAll(path))
+	}
+	return err
 }
 
 // Close gives up the work space, and removes it if it is empty.

@@ -83,16 +83,34 @@ func openLocked(path string, flag int, mode os.FileMode) (*os.File, error) {
 	return file, nil
 }
 
-// CheckApart refuses an output that is one of the inputs.
+// CheckApart refuses an output that is one of the inputs. The input "-" is standard input, and
+// os.Stdout.Name() serves as the path of standard output.
 func CheckApart(path string, inputs ...string) error {
-	out, err := os.Stat(path)
+	stat := func(path string) (os.FileInfo, error) {
+		switch path {
+		case "-":
+			return os.Stdin.Stat()
+		case os.Stdout.Name():
+			return os.Stdout.Stat()
+		}
+		return os.Stat(path)
+	}
+	out, err := stat(path)
 	if err != nil || !out.Mode().IsRegular() {
 		return nil //nolint:nilerr // there is nothing to overwrite
 	}
 	for _, input := range inputs {
-		if in, err := os.Stat(input); err == nil && os.SameFile(in, out) {
-			return fmt.Errorf("the output %s is also an input", path)
+		if in, err := stat(input); err == nil && os.SameFile(in, out) {
+			return fmt.Errorf("the output is also an input: %s", input)
 		}
 	}
 	return nil
+}
+
+// PathOf returns the path that CheckApart knows a writer by, or "" if it is no file.
+func PathOf(w io.Writer) string {
+	if file, ok := w.(*os.File); ok {
+		return file.Name()
+	}
+	return ""
 }

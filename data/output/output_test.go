@@ -58,8 +58,14 @@ func TestAFolderReplacesOnlyAnEarlierOutput(t *testing.T) {
 		defer folder.Close()
 		return folder.Commit(func(dir string) error { return WriteFile(filepath.Join(dir, "mark"), writing(text, outcome)) })
 	}
-	if err := errors.Join(commit("first", nil), commit("second", nil)); err != nil || commit("third", io.ErrShortWrite) == nil {
+	if err := errors.Join(commit("first", nil), os.Chmod("model", 0o700), commit("second", nil)); err != nil || commit("third", io.ErrShortWrite) == nil {
 		t.Fatal(err)
+	}
+	if info, _ := os.Stat("model"); info.Mode().Perm() != 0o700 {
+		t.Errorf("the mode became %v", info.Mode())
+	}
+	if err := errors.Join(os.CopyFS("model.partial", os.DirFS("model")), commit("second", nil), os.Remove("model.partial/mark"), os.Remove("model.partial")); err != nil {
+		t.Errorf("a file that is not ours did not survive in the work space: %v", err)
 	}
 	if err := errors.Join(os.WriteFile("model/notes", []byte("mine"), 0o600), commit("fourth", nil)); err == nil || !strings.Contains(err.Error(), "holds notes") {
 		t.Errorf("got %v", err)

@@ -43,16 +43,32 @@ KERNEL __launch_bounds__(THREADS) attention(Attention a, Dropout dropout) {
   }
 }
 
-// Pair is query i with key j: the probability after dropout, and the gradient of their product.
+// Query is what the backward pass needs of a row as a query.
+struct Query {
+  Vector q, d_out;
+  float log_sum, expected;
+  unsigned row_key;
+
+  INLINE Query(const Attention& a, const Dropout& dropout, const Place& p, const T* d_outs, int i)
+      : q(a.qkv + p.in_qkv(i, QUERIES)), d_out(d_outs + p.in_out(i)), log_sum(a.log_sums[p.query(i)]),
+        expected(d_out.dot(Vector(a.out + p.in_out(i)))), row_key(dropout.row_key(p.query(i))) {}
+};
+
+struct Key {
+  Vector k, v;
+  int position;
+
+  INLINE Key(const Attention& a, const Place& p, int j) : k(a.qkv + p.in_qkv(j, KEYS)), v(a.qkv + p.in_qkv(j, VALUES)), position(j) {}
+};
+
+// Pair has the probability after dropout, and the gradient of the product of the query with the key.
 struct Pair {
-  Vector q, k, d_out;
   float kept, d_score;
 
-  INLINE Pair(const Attention& a, const Dropout& dropout, const Place& p, const T* d_outs, int i, int j)
-      : q(a.qkv + p.in_qkv(i, QUERIES)), k(a.qkv + p.in_qkv(j, KEYS)), d_out(d_outs + p.in_out(i)) {
-    float probability = exp2f(q.dot(k) * (a.scale * LOG2_E) - a.log_sums[p.query(i)]);
-    kept = probability * dropout.factor(dropout.row_key(p.query(i)), j);
-    d_score = (kept * d_out.dot(Vector(a.qkv + p.in_qkv(j, VALUES))) - probability * d_out.dot(Vector(a.out + p.in_out(i)))) * a.scale;
+  INLINE Pair(const Attention& a, const Dropout& dropout, const Query& query, const Key& key) {
+    float probability = exp2f(query.q.dot(key.k) * (a.scale * LOG2_E) - query.log_sum);
+    kept = probability * dropout.factor(query.row_key, key.position);
+    d_score = (kept * query.d_out.dot(key.v) - probability * query.expected) * a.scale;
   }
 };
 
@@ -60,12 +76,16 @@ KERNEL __launch_bounds__(THREADS) attention_backward(Attention a, Dropout dropou
   clear_spare_rows(d_qkv, 3 * Place::width(), a);
   Place p(a.starts);
   EACH_OWN_ROW(own, p) {
+    Query own_query(a, dropout, p, d_out, own);
+    Key own_key(a, p, own);
     Vector dq, dk, dv;
     for (int other = 0; other < p.length; other++) {
-      Pair as_query(a, dropout, p, d_out, own, other), as_key(a, dropout, p, d_out, other, own);
-      dq.add(as_query.d_score, as_query.k);
-      dk.add(as_key.d_score, as_key.q);
-      dv.add(as_key.kept, as_key.d_out);
+      Query query(a, dropout, p, d_out, other);
+      Key key(a, p, other);
+      Pair as_query(a, dropout, own_query, key), as_key(a, dropout, query, own_key);
+      dq.add(as_query.d_score, key.k);
+      dk.add(as_key.d_score, query.q);
+      dv.add(as_key.kept, query.d_out);
     }
     dq.write(d_qkv + p.in_qkv(own, QUERIES));
     dk.write(d_qkv + p.in_qkv(own, KEYS));

@@ -37,8 +37,9 @@ type Device struct {
 	blas     *nvidia.Blas
 	card     nvidia.Card
 	info     kernels.Info
+	context  uintptr
 
-	// A context is current on one thread, so a locked goroutine makes every call.
+	// A context is current on one thread, so a locked goroutine makes every call but a staging's wait.
 	work    chan func() error
 	results chan error
 
@@ -109,7 +110,7 @@ func describeCard(card nvidia.Card) string {
 
 func (d *Device) start() (err error) {
 	const nonBlocking = 1
-	if err = d.driver.Attach(d.card); err != nil {
+	if d.context, err = d.driver.Attach(d.card); err != nil {
 		return err
 	}
 	if d.stream, err = d.driver.Create("cuStreamCreate", nonBlocking); err != nil {
@@ -121,8 +122,10 @@ func (d *Device) start() (err error) {
 	if d.blas, err = nvidia.LoadBlas(); err != nil {
 		return err
 	}
-	d.compiler, err = nvidia.LoadCompiler()
-	return err
+	if d.compiler, err = nvidia.LoadCompiler(); err != nil {
+		return err
+	}
+	return d.compiler.Supports(d.card)
 }
 
 // Info implements [kernels.Device].

@@ -10,9 +10,7 @@ import (
 func (r *recorder) MatMul(op kernels.MatMul) {
 	problem := nvidia.Problem{A: layoutOf(op.B), B: layoutOf(op.A), D: layoutOf(op.Out), TransposeA: op.TransposeB, TransposeB: op.TransposeA}
 	operands := nvidia.Operands{A: addressOf(op.B), B: addressOf(op.A), D: addressOf(op.Out), Bias: addressOf(op.Bias)}
-	if op.Accumulate {
-		operands.Beta = 1
-	}
+	problem.Accumulate = op.Accumulate
 	// Epilogues are sure to exist only for aligned results of the operands' type.
 	bias, f := op.Bias, op.Activation
 	if op.Out.DType == op.A.DType && op.Out.Cols%8 == 0 {

@@ -38,11 +38,17 @@ func (d *Device) Alloc(bytes int) (kernels.Memory, error) {
 
 func (d *Device) allocate(bytes int) (uintptr, error) {
 	address, err := d.driver.Create("cuMemAlloc_v2", uintptr(max(bytes, 1)))
-	if nvidia.HasStatus(err, nvidia.OutOfMemory) {
-		free, _ := d.driver.FreeMemory()
-		err = &kernels.OutOfMemoryError{Device: d.info.Name, Wanted: bytes, Free: free, Total: d.card.Memory}
+	return address, d.explain(err, bytes)
+}
+
+// explain turns a failure for want of memory into the contract's error. If a library was the one
+// that asked, the size is unknown and wanted is 0.
+func (d *Device) explain(err error, wanted int) error {
+	if !nvidia.IsOutOfMemory(err) {
+		return err
 	}
-	return address, err
+	free, _ := d.driver.FreeMemory()
+	return &kernels.OutOfMemoryError{Device: d.info.Name, Wanted: wanted, Free: free, Total: d.card.Memory}
 }
 
 func (m *memory) Free() { m.device.destroy("cuMemFree_v2", m.address) }

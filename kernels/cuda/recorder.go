@@ -42,7 +42,7 @@ func (d *Device) Record(calls func(kernels.Recorder)) (kernels.Program, error) {
 		if err == nil {
 			p.graph, err = d.driver.Capture(d.stream, enqueue)
 		}
-		return err
+		return d.explain(err, 0)
 	})
 	if err != nil {
 		return nil, err

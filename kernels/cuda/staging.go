@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"cmp"
+	"runtime"
 	"unsafe"
 
 	"github.com/medley/medley/kernels"
@@ -13,11 +14,12 @@ type staging struct {
 	bytes    []byte
 	event    uintptr
 	inFlight bool
+	args     [1]uintptr // for calls that must not allocate
 
-	// The tasks for the device's thread are made once, and take their arguments from here.
-	launch, wait func() error
-	graph        uintptr
-	in, out      kernels.Tensor
+	// The task for the device's thread is made once, and takes its arguments from here.
+	launch  func() error
+	graph   uintptr
+	in, out kernels.Tensor
 }
 
 // Stage implements [kernels.Device].
@@ -25,11 +27,6 @@ func (d *Device) Stage(bytes int) (kernels.Staging, error) {
 	const blockingWithoutTiming = 1 | 2 // a waiting thread sleeps, and leaves its core to the tokenizer
 	s := &staging{device: d}
 	s.launch = s.enqueue
-	s.wait = func() error {
-		err := d.call("cuEventSynchronize", s.event)
-		s.inFlight = err != nil
-		return err
-	}
 	err := d.do(func() (err error) {
 		if s.bytes, err = d.driver.AllocHost(bytes); err == nil {
 			s.event, err = d.driver.Create("cuEventCreate", blockingWithoutTiming)
@@ -68,11 +65,20 @@ func (s *staging) enqueue() (err error) {
 	return cmp.Or(err, d.call("cuEventRecord", s.event, d.stream))
 }
 
+// Wait sleeps on the caller's own thread, so that the device's thread stays free to launch.
 func (s *staging) Wait() error {
 	if !s.inFlight {
 		return nil
 	}
-	return s.device.do(s.wait)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	call := func(function string, handle uintptr) error {
+		s.args[0] = handle
+		return s.device.driver.Call(function, s.args[:]...)
+	}
+	err := cmp.Or(call("cuCtxSetCurrent", s.device.context), call("cuEventSynchronize", s.event), call("cuCtxSetCurrent", 0))
+	s.inFlight = err != nil
+	return err
 }
 
 func (s *staging) Free() {

@@ -16,7 +16,8 @@ const (
 	// tunedElements is the smallest result that is tuned. In a smaller one, two orders of summation
 	// could agree in every bit by chance.
 	tunedElements = 1 << 18
-	timedRuns     = 8
+	// A timing repeats a product up to timedRuns times, until it has done timedWork multiplications.
+	timedRuns, timedWork = 8, 2e10
 )
 
 // algorithm returns the fastest of cuBLASLt's algorithms that give the same bits as its first, so
@@ -35,7 +36,8 @@ func (d *Device) algorithm(problem nvidia.Problem, bias uintptr) (_ nvidia.Algor
 		return nvidia.Algorithm{}, err
 	}
 	choice := []byte{0}
-	if len(offered) > 1 && problem.D.Rows*problem.D.Cols >= tunedElements {
+	// Float32 serves parity and older cards, where tuning would take longer than it saves.
+	if len(offered) > 1 && problem.A.Type == nvidia.TypeBF16 && problem.D.Rows*problem.D.Cols >= tunedElements {
 		tuned, err := cached(fmt.Sprint(d.card, d.blas.Version, problem, offered), func() ([]byte, error) {
 			fastest, err := d.fastest(problem, offered)
 			return []byte{byte(fastest)}, err
@@ -64,10 +66,14 @@ func (d *Device) fastest(problem nvidia.Problem, offered []nvidia.Algorithm) (be
 		}
 	}
 	operands := nvidia.Operands{A: addresses[0], B: addresses[1], D: addresses[2], Bias: addresses[3]}
+	runs := min(ceilDiv(timedWork, problem.A.Rows*problem.A.Cols*problem.D.Cols), timedRuns)
 	var wanted uint64
 	shortest := float32(math.Inf(1))
 	for i, algorithm := range offered {
 		multiply := func() error { return d.products.Multiply(problem, algorithm, operands) }
+		if err := d.runTuningKernel("fill_random", problem.D, operands.D, 2); err != nil { // as at first
+			return 0, err
+		}
 		if err := multiply(); err != nil && i == 0 {
 			return 0, err
 		} else if err != nil {
@@ -82,7 +88,7 @@ func (d *Device) fastest(problem nvidia.Problem, offered []nvidia.Algorithm) (be
 		} else if sum != wanted {
 			continue
 		}
-		elapsed, err := d.timeInGraph(multiply)
+		elapsed, err := d.timeInGraph(multiply, runs)
 		if err != nil {
 			return 0, err
 		}
@@ -94,9 +100,9 @@ func (d *Device) fastest(problem nvidia.Problem, offered []nvidia.Algorithm) (be
 }
 
 // timeInGraph replays a capture, because a small product takes less time than its launch.
-func (d *Device) timeInGraph(enqueue func() error) (milliseconds float32, err error) {
+func (d *Device) timeInGraph(enqueue func() error, runs int) (milliseconds float32, err error) {
 	graph, err := d.driver.Capture(d.stream, func() (err error) {
-		for range timedRuns {
+		for range runs {
 			err = cmp.Or(err, enqueue())
 		}
 		return err

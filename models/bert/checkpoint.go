@@ -59,6 +59,10 @@ func Open(dir string, casing wordpiece.Casing) (c *Checkpoint, err error) {
 			break
 		}
 	}
+	further := fmt.Sprintf(".layer.%d.", c.Config.Layers)
+	if slices.ContainsFunc(c.file.Names(), func(name string) bool { return strings.Contains(name, further) }) {
+		return nil, cmp.Or(c.Close(), fmt.Errorf("%s has more than the %d layers of the configuration", c.file.Path(), c.Config.Layers))
+	}
 	return c, nil
 }
 

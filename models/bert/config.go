@@ -132,7 +132,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("model type %q is not supported; medley reads bert, ernie and distilbert", c.Family)
 	case !knownActivation:
 		return fmt.Errorf("activation %q is not supported; medley has gelu, gelu_new and relu", c.Activation)
-	case min(c.Vocabulary, c.Width, c.Layers, c.Heads, c.Intermediate) < 1 || c.Positions < 8 || c.Layers > maxLayers || c.Width > maxWidth:
+	case min(c.Vocabulary, c.Width, c.Layers, c.Heads, c.Intermediate) < 1 || c.Positions < 8 || c.TokenTypes < 1 && c.Family != "distilbert" || c.UseTaskID && c.TaskTypes < 1 ||
+		c.Layers > maxLayers || c.Width > maxWidth:
 		return fmt.Errorf("a size is out of range; the limits are %d layers, width %d, and at least 8 positions", maxLayers, maxWidth)
 	case c.Width%c.Heads != 0 || c.Width/c.Heads > kernels.MaxHeadWidth:
 		return fmt.Errorf("width %d does not make %d heads of at most %d", c.Width, c.Heads, kernels.MaxHeadWidth)

@@ -36,6 +36,8 @@ func (m *Model) openEncoder(dir string, casing wordpiece.Casing, report progress
 		if err := m.adopt(checkpoint.Config); err != nil {
 			return fmt.Errorf("%s is not an entity tagger (%w): fine-tune it first", dir, err)
 		}
+	} else if !slices.Equal(checkpoint.Config.Classes, m.alphabet.Names()) {
+		return fmt.Errorf("%s: the labels in medley.json do not match those in config.json", dir)
 	}
 	if err := m.addEncoder(checkpoint, 0); err != nil {
 		return fmt.Errorf("%s: %w", dir, err)

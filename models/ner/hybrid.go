@@ -83,7 +83,8 @@ func (h *hybridNetwork) remember(ctx context.Context, device *engine.Device, exa
 		}}
 	})
 	defer steps.Free()
-	task, update := &remembering{launcher{network: h.encoderNetwork, steps: steps}}, progress.Update{Stage: "encoding", Total: int64(len(examples)), Unit: "windows"}
+	task := &remembering{launcher{network: h.encoderNetwork, steps: steps, report: report}}
+	task.stage = progress.Update{Stage: "encoding", Total: int64(len(examples)), Unit: "windows"}
 	each := func(yield func(*window, error) bool) {
 		for i := 0; i < len(examples) && yield(examples[i], nil); i++ {
 		}
@@ -92,8 +93,7 @@ func (h *hybridNetwork) remember(ctx context.Context, device *engine.Device, exa
 		if err != nil {
 			return err
 		}
-		update.Done, update.Tokens = update.Done+1, task.tokens.Load()
-		report.Update(update)
+		task.advance(1, 0)
 	}
 	return failure
 }

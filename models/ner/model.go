@@ -15,6 +15,7 @@ import (
 	"github.com/medley/medley/data/tags"
 	"github.com/medley/medley/data/wordpiece"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/models/bert"
 	"github.com/medley/medley/nn"
 	"github.com/medley/medley/progress"
@@ -122,6 +123,9 @@ func (m *Model) addHead(width int) (err error) {
 	if m.manifest.Settings.Arch == FineTune {
 		m.head = newSoftmax(layers, m.alphabet, m.manifest.Task == Task)
 		return nil
+	}
+	if len(m.alphabet) > kernels.MaxTags {
+		return fmt.Errorf("%d labels make %d tags, and a CRF takes at most %d", len(m.manifest.Labels), len(m.alphabet), kernels.MaxTags)
 	}
 	if m.constraints, err = newConstraints(m.device, m.alphabet); err == nil {
 		m.head = newCRF(&m.trained, layers, m.constraints)

@@ -3,7 +3,7 @@ package ner
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	"sync"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
@@ -11,6 +11,7 @@ import (
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/infer"
 	"github.com/medley/medley/progress"
+	"github.com/medley/medley/train"
 )
 
 // Predict returns each document, in order, with the entities that the model finds in place of any
@@ -73,12 +74,17 @@ type tagged struct {
 
 func (m *Model) run(ctx context.Context, docs corpus.Stream, report progress.Reporter, stage string) func(yield func(tagged, error) bool) {
 	return func(yield func(tagged, error) bool) {
-		task, update := &tagging{model: m, launcher: launcher{network: m.network, steps: m.steps}}, progress.Update{Stage: stage, Unit: "documents"}
+		task := &tagging{model: m, launcher: launcher{network: m.network, steps: m.steps, report: report}}
+		task.stage = progress.Update{Stage: stage, Unit: "documents"}
+		task.advance(0, 0)
+		info := m.device.Info()
+		if m.manifest.Settings.Arch == CNNGRUCRF {
+			info.BatchTokens *= 4 // a token costs little, and a recurrence needs many sequences side by side
+		}
 		var unknown unknownRate
-		for t, err := range infer.Run(ctx, m.device.Info(), task, docs) {
+		for t, err := range infer.Run(ctx, info, task, docs) {
 			unknown.add(m.network, t.windows)
-			update.Done, update.Tokens = update.Done+1, task.tokens.Load()
-			if report.Update(update); !yield(t, err) {
+			if task.advance(1, 0); !yield(t, err) {
 				return
 			}
 		}
@@ -119,7 +125,19 @@ type ports struct {
 type launcher struct {
 	network network
 	steps   *engine.Steps[engine.Bucket, ports]
-	tokens  atomic.Int64 // run so far
+
+	report progress.Reporter
+	mutex  sync.Mutex
+	stage  progress.Update
+}
+
+// advance reports finished records, and tokens that have run. Those come a batch at a time, long
+// before their block's records do.
+func (l *launcher) advance(records, tokens int) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.stage.Done, l.stage.Tokens = l.stage.Done+int64(records), l.stage.Tokens+int64(tokens)
+	l.report.Update(l.stage)
 }
 
 func (*launcher) Tokens(w *window) int { return len(w.ids) }
@@ -132,9 +150,11 @@ func (l *launcher) Launch(batch []*window) (*engine.Run, func(), error) {
 	run, err := step.Launch(func(run *engine.Run) { ports.fill(run, batch, 0) })
 	return run, func() {
 		ports.collect(run, batch)
+		tokens := 0
 		for _, w := range batch {
-			l.tokens.Add(int64(len(w.ids)))
+			tokens += len(w.ids)
 		}
+		l.advance(0, tokens)
 	}, err
 }
 
@@ -157,7 +177,7 @@ func (t *tagging) Encode(doc data.Document) []*window { return t.model.windows(d
 func (t *tagging) Decode(doc data.Document, windows []*window) (tagged, error) {
 	found, ok := t.model.entities(doc.Text, windows)
 	if !ok {
-		return tagged{}, fmt.Errorf("the model's output for document %q is not finite: its weights are damaged", doc.ID)
+		return tagged{}, fmt.Errorf("document %q: %w", doc.ID, train.ErrNotFinite)
 	}
 	return tagged{doc, windows, found}, nil
 }

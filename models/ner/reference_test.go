@@ -221,6 +221,8 @@ func TestBadConfigurationsAreNamed(t *testing.T) {
 		`"hidden_act": "swish"`:                     `activation "swish"`,
 		`"position_embedding_type": "relative_key"`: "absolute positions",
 		`"num_hidden_layers": 1000000000`:           "out of range",
+		`"num_hidden_layers": 1`:                    "more than the 1 layers",
+		`"type_vocab_size": -1`:                     "out of range",
 		`"num_attention_heads": 5`:                  "5 heads",
 		`"vocab_size": 20`:                          "the tokenizer has",
 		`"vocab_size": 2000000000`:                  "but the configuration needs [2000000000 64]",

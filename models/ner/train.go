@@ -21,26 +21,38 @@ import (
 // Train learns from annotated documents, and keeps the epoch with the best F1 on dev. Without dev
 // documents, it holds a tenth of the others out. Without a base, it trains a CNN-GRU-CRF.
 //
-// If the error is [train.ErrDiverged], the model is returned too, with the last good weights.
+// If the error is [train.ErrDiverged] and there are good weights left, a model with them is returned too.
 func Train(ctx context.Context, device *engine.Device, base *bert.Checkpoint, docs, dev []data.Document, o Options) (*Model, error) {
 	if err := cmp.Or(data.CheckEntities(docs), data.CheckEntities(dev)); err != nil {
 		return nil, err
 	}
 	labels, hash := Labels(docs), corpus.Hash(docs)
 	if len(dev) == 0 {
-		docs, dev = corpus.HoldOut(docs, o.Seed)
-		o.Report.Notef("holding out %d of %d records to choose the best epoch", len(dev), len(docs)+len(dev))
+		docs, dev = holdOut(docs, o)
 	}
 	m, err := New(device, base, labels, docs, o)
 	if err != nil {
 		return nil, err
 	}
 	m.manifest.DataHash = hash
-	if err = m.fit(ctx, docs, dev, o); err != nil && !errors.Is(err, train.ErrDiverged) {
+	if err = m.fit(ctx, docs, dev, o); err != nil && (!errors.Is(err, train.ErrDiverged) || errors.Is(err, train.ErrNotFinite)) {
 		m.Close()
 		return nil, err
 	}
 	return m, err
+}
+
+func holdOut(docs []data.Document, o Options) (kept, held []data.Document) {
+	kept, held, byGroup := corpus.HoldOut(docs, o.Seed)
+	if len(held) == 0 {
+		o.Report.Notef("one record leaves none to hold out, so the last epoch is kept")
+		return kept, nil
+	}
+	o.Report.Notef("holding out %d of %d records to choose the best epoch", len(held), len(docs))
+	if !byGroup {
+		o.Report.Notef("every group is too large to hold out whole, so the dev score will flatter the model")
+	}
+	return kept, held
 }
 
 // New returns an untrained tagger for the labels. The documents decide its chains and, without a
@@ -98,20 +110,25 @@ func (o objective) Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tenso
 }
 
 func (m *Model) fit(ctx context.Context, docs, dev []data.Document, o Options) error {
-	plan := train.Plan[*window]{Objective: objective{m}, Examples: m.examples(docs, o.Report), ScoreName: "dev F1", Report: o.Report}
+	plan := train.Plan[*window]{Objective: objective{m}, Examples: m.examples(docs, o.Report), Report: o.Report}
 	if !slices.ContainsFunc(plan.Examples, func(w *window) bool { return w.classes[0] > 0 }) {
 		return errors.New("no entity is left to train on")
 	}
 	plan.Settings = o.settings(m.network, plan.Examples)
 	m.manifest.Settings.windowing = m.manifest.Settings.fitted(plan.Examples)
-	if len(dev) > 0 {
-		plan.Score = func(ctx context.Context) (float64, error) {
-			scores, err := m.Evaluate(ctx, corpus.Of(dev...), progress.Reporter{})
-			if err != nil {
-				return 0, err
-			}
-			return scores.F1, nil
+	plan.Score = func(ctx context.Context) (float64, error) {
+		if len(dev) == 0 { // every epoch that gives an answer at all ties
+			_, err := m.Tag(ctx, docs[0].Text)
+			return 0, err
 		}
+		scores, err := m.Evaluate(ctx, corpus.Of(dev...), progress.Reporter{})
+		if err != nil {
+			return 0, err
+		}
+		return scores.F1, nil
+	}
+	if len(dev) > 0 {
+		plan.ScoreName = "dev F1"
 	}
 	var err error
 	if plan.Identity, err = m.identity(plan.Examples, dev); err != nil {
@@ -128,7 +145,7 @@ func (m *Model) fit(ctx context.Context, docs, dev []data.Document, o Options) e
 		return err
 	}
 	defer descent.Free()
-	err = train.Run(ctx, descent, o.Checkpoints)
+	err = train.Run(ctx, descent, o.Checkpoints, o.Report)
 	history := descent.History()
 	m.manifest.Settings.Training, m.manifest.Settings.History = &plan.Settings, &history
 	if history.Best > 0 && len(dev) > 0 {

@@ -43,10 +43,11 @@ type Layout struct {
 	Alignment        int // of its address, in bytes
 }
 
-// Problem is D = epilogue(op(A) op(B) + beta D), summed in float32.
+// Problem is D = epilogue(op(A) op(B)), or with Accumulate D += op(A) op(B), summed in float32.
 type Problem struct {
 	A, B, D                Layout
 	TransposeA, TransposeB bool
+	Accumulate             bool
 	Epilogue               int
 }
 
@@ -54,10 +55,7 @@ type Problem struct {
 type Algorithm [8]uint64
 
 // Operands are the device addresses of one product.
-type Operands struct {
-	A, B, D, Bias uintptr
-	Beta          float32
-}
+type Operands struct{ A, B, D, Bias uintptr }
 
 // Products is a cuBLASLt handle, with the stream and workspace that its products use.
 type Products struct {
@@ -173,8 +171,11 @@ func (p *Products) Multiply(problem Problem, algorithm Algorithm, o Operands) er
 	if s.err != nil {
 		return s.err
 	}
-	alpha := float32(1)
+	var alpha, beta float32 = 1, 0
+	if problem.Accumulate {
+		beta = 1
+	}
 	return p.blas.Call("cublasLtMatmul", p.handle, s.operation, uintptr(unsafe.Pointer(&alpha)), o.A, s.a, o.B, s.b,
-		uintptr(unsafe.Pointer(&o.Beta)), o.D, s.d, o.D, s.d, uintptr(unsafe.Pointer(&algorithm)),
+		uintptr(unsafe.Pointer(&beta)), o.D, s.d, o.D, s.d, uintptr(unsafe.Pointer(&algorithm)),
 		p.workspace, uintptr(p.workspaceBytes), p.stream)
 }

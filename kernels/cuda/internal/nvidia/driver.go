@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -11,19 +12,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Statuses of the driver that callers act on.
-const (
-	OutOfMemory = 2
-	noDevice    = 100
-)
+const noDevice = 100
 
 // ErrNoGPU means that the machine has no NVIDIA driver or no card.
 var ErrNoGPU = errors.New("no NVIDIA GPU")
 
-// HasStatus reports whether err is an [*Error] with that status.
-func HasStatus(err error, status int32) bool {
-	var failure *Error
-	return errors.As(err, &failure) && failure.Status == status
+func hasStatus(err error, status int32) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Status == status
+}
+
+// IsOutOfMemory reports whether the driver or one of the libraries failed for want of device memory.
+func IsOutOfMemory(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && (failure.Name == "CUDA_ERROR_OUT_OF_MEMORY" || strings.HasSuffix(failure.Name, "_ALLOC_FAILED"))
 }
 
 // Driver is libcuda.
@@ -84,7 +86,7 @@ func (d *Driver) Cards() ([]Card, error) {
 	if err == nil {
 		err = d.Call("cuDeviceGetCount", uintptr(unsafe.Pointer(&count)))
 	}
-	if HasStatus(err, noDevice) || err == nil && count == 0 {
+	if hasStatus(err, noDevice) || err == nil && count == 0 {
 		return nil, fmt.Errorf("%w: the driver sees no card", ErrNoGPU)
 	}
 	cards := make([]Card, count)
@@ -112,13 +114,12 @@ func (d *Driver) card(ordinal int) (Card, error) {
 	return Card{unix.ByteSliceToString(name), int(10*major + minor), int(multiprocessors), memory, handle}, err
 }
 
-// Attach makes the card's primary context current on this thread.
-func (d *Driver) Attach(card Card) error {
-	context, err := d.Create("cuDevicePrimaryCtxRetain", card.handle)
-	if err != nil {
-		return err
+// Attach makes the card's primary context current on this thread, and returns it.
+func (d *Driver) Attach(card Card) (context uintptr, err error) {
+	if context, err = d.Create("cuDevicePrimaryCtxRetain", card.handle); err != nil {
+		return 0, err
 	}
-	return d.Call("cuCtxSetCurrent", context)
+	return context, d.Call("cuCtxSetCurrent", context)
 }
 
 // Detach undoes Attach.

@@ -3,6 +3,7 @@ package nvidia
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -39,6 +40,22 @@ var LoadCompiler = sync.OnceValues(func() (*Compiler, error) {
 	_, _ = open(filepath.Join(filepath.Dir(library.Path), "libnvrtc-builtins.so."+version))
 	return &Compiler{library, version}, nil
 })
+
+// Supports reports a card that is newer than the compiler.
+func (c *Compiler) Supports(card Card) error {
+	var count int32
+	if err := c.Call("nvrtcGetNumSupportedArchs", uintptr(unsafe.Pointer(&count))); err != nil {
+		return err
+	}
+	capabilities := make([]int32, count)
+	if err := c.Call("nvrtcGetSupportedArchs", uintptr(unsafe.Pointer(unsafe.SliceData(capabilities)))); err != nil {
+		return err
+	}
+	if !slices.Contains(capabilities, int32(card.Capability)) {
+		return fmt.Errorf("NVRTC %s (%s) cannot compile for the %s: put a newer one first in LD_LIBRARY_PATH", c.Version, c.Path, card.Name)
+	}
+	return nil
+}
 
 // Source is a named text.
 type Source struct{ Name, Text string }
