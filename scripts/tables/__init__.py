@@ -34,5 +34,14 @@ class Workshop:
             self.medley("train", *args, "--out", model)
         return model
 
+    def documents(self, *args: object) -> list[dict[str, Any]]:
+        """Returns the documents of `medley convert ARGS`."""
+        return [json.loads(line) for line in self.medley("convert", *args, "--to", "jsonl").rstrip("\n").split("\n")]
+
+    def save(self, name: str, documents: list[dict[str, Any]]) -> Path:
+        path = self.work / f"{name}.jsonl"
+        path.write_text("".join(json.dumps(document) + "\n" for document in documents))
+        return path
+
     def evaluate(self, model: Path, *args: object) -> dict[str, Any]:
         return json.loads(self.medley("eval", model, *args, "--json"))
