@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -46,10 +45,9 @@ func (s *timer) randomTagger() (*ner.Model, error) {
 	return ner.New(s.device, bert.Random(config, tokenizer), labels, nil, ner.Options{})
 }
 
-// sentences have the peers' lengths: log-normal, with a mean of 35 tokens and at most 128.
 func sentences(random *rand.Rand, count int) (docs []data.Document, tokens int) {
 	for range count {
-		length := min(max(int(math.Round(math.Exp(3.43+0.5*random.NormFloat64()))), 4), 128)
+		length := sentenceLength(random)
 		words := make([]string, length-specialTokens)
 		for i := range words {
 			words[i] = fmt.Sprint(1000 + random.IntN(bert.BaseConfig().Vocabulary-1000))

@@ -16,7 +16,6 @@ const chainTasks = 32
 // the tags before it, in proportion to their shares of what arrived. It needs no second recursion
 // over logarithms, and is the loss's gradient too.
 type chain struct {
-	*simd.SequenceSet
 	simd             *simd.Set
 	tags             int
 	emissions, saved matrix
@@ -27,7 +26,7 @@ type chain struct {
 // start as zeros: a table like turned and then one more. The result returns them by task.
 func (r *recorder) eachChain(op kernels.Chain, body func(c *chain, w *worker, rows span, sums []float32)) (sumsOf func(task int) []float32) {
 	side, starts, moves, allowed := op.Tags()+1, boundsOf(op.Sequences), floats(op.Moves), floats(op.Allowed)
-	c := &chain{SequenceSet: r.simd.Sequence(), simd: r.simd, tags: op.Tags(), emissions: matrixOf(op.Emissions), saved: matrixOf(op.Saved)}
+	c := &chain{simd: r.simd, tags: op.Tags(), emissions: matrixOf(op.Emissions), saved: matrixOf(op.Saved)}
 	size := (side*side + 32) &^ 15 // tasks do not share a cache line
 	r.partials.reserve((chainTasks + 2) * size)
 	r.pool.reserve(2 * side)
@@ -77,8 +76,8 @@ func (c *chain) emit(row int) (emission, rest float32) {
 // arrive sets dst to the log weights of the paths from a row to the tags from first on.
 func (c *chain) arrive(w *worker, dst []float32, row, first int) {
 	sums := w.scratch[:len(dst)]
-	c.MaxPlus(dst, c.leaving(row), c.moves.data[first:], c.moves.stride)
-	c.SumExp(sums, dst, c.leaving(row), c.moves.data[first:], c.moves.stride)
+	c.simd.MaxPlus(dst, c.leaving(row), c.moves.data[first:], c.moves.stride)
+	c.simd.SumExp(sums, dst, c.leaving(row), c.moves.data[first:], c.moves.stride)
 	for j, sum := range sums {
 		dst[j] += float32(math.Log(float64(sum)))
 	}
@@ -114,7 +113,7 @@ func (c *chain) backward(w *worker, rows span, end float32, counts []float32, vi
 	arrived, first := w.scratch[c.tags:side], c.tags*side
 	later[0], arrived[0] = 1, end
 	for row := rows.end() - 1; row >= rows.from; row-- {
-		c.Spread(p, c.leaving(row), counts[first:], arrived, later[:len(arrived)], c.turned.data[first:], side)
+		c.simd.Spread(p, c.leaving(row), counts[first:], arrived, later[:len(arrived)], c.turned.data[first:], side)
 		c.simd.Affine(p, p, 0, 1/c.simd.Sum(p)) // or rounding would build up along the sequence
 		for j := range p {
 			if p[j] < kernels.Negligible { // keeps subnormal numbers out of later products
@@ -167,7 +166,7 @@ func (c *chain) viterbi(rows span, path []int32) {
 	copy(c.arriving(rows.from), c.moves.row(c.tags))
 	for row := rows.from; row < rows.end(); row++ {
 		if row > rows.from {
-			c.MaxPlus(c.arriving(row), c.leaving(row-1), c.moves.data, c.moves.stride)
+			c.simd.MaxPlus(c.arriving(row), c.leaving(row-1), c.moves.data, c.moves.stride)
 		}
 		c.emit(row)
 	}

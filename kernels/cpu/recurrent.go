@@ -127,24 +127,24 @@ const (
 
 func (r *recorder) GRU(op kernels.GRU) {
 	out, inputs, saved, previous := matrixOf(op.Out), matrixOf(op.Inputs), matrixOf(op.Saved), matricesOf(op.Previous)
-	panels, bias, hidden, routines := r.packRecurrent(op, true), matrixOf(op.Bias), op.Hidden(), r.simd.Sequence()
+	panels, bias, hidden := r.packRecurrent(op, true), matrixOf(op.Bias), op.Hidden()
 	part := func(x []float32, index int) []float32 { return x[index*hidden:][:hidden] }
 	r.eachStep(op, false, func(w *worker, k *walk) {
 		k.product = product{c: k.sums, a: k.state, packed: panels[k.direction], bias: k.share(&bias, 0)}
 		w.multiplyAll(&k.product, hidden)
 		for i, l := range k.lanes {
 			x, u, h, n := k.share(&inputs, l.row), k.sums.row(i), k.state.row(i), k.spare
-			routines.Logistic(u[:2*hidden], u, x)
+			r.simd.Logistic(u[:2*hidden], u, x)
 			reset, update := part(u, 0), part(u, 1)
-			routines.Candidate(n, part(x, 2), reset, part(u, 2))
+			r.simd.Candidate(n, part(x, 2), reset, part(u, 2))
 			if saved.present() {
 				notes := k.share(&saved, l.row)
-				routines.GateSlopes(part(notes, resetSlope), part(notes, updateSlope), part(notes, inputSlope), part(notes, recurrentSlope),
+				r.simd.GateSlopes(part(notes, resetSlope), part(notes, updateSlope), part(notes, inputSlope), part(notes, recurrentSlope),
 					reset, update, n, part(u, 2), h)
 				copy(part(notes, stateSlope), update)
 				copy(previous[k.direction].row(l.row), h)
 			}
-			routines.Blend(h, k.share(&out, l.row), update, n)
+			r.simd.Blend(h, k.share(&out, l.row), update, n)
 		}
 	})
 }

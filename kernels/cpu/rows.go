@@ -66,7 +66,7 @@ func (r *recorder) Fold(op kernels.Fold) {
 }
 
 func (r *recorder) MaxPool(op kernels.MaxPool) {
-	out, x, starts, routines := matrixOf(op.Out), matrixOf(op.X), boundsOf(op.Sequences), r.simd.Sequence()
+	out, x, starts := matrixOf(op.Out), matrixOf(op.X), boundsOf(op.Sequences)
 	r.eachRow(out, func(_ *worker, s int) {
 		rows, top := starts.rows(s), out.row(s)
 		if rows.count == 0 {
@@ -75,7 +75,7 @@ func (r *recorder) MaxPool(op kernels.MaxPool) {
 		}
 		copy(top, x.row(rows.from))
 		for i := rows.from + 1; i < rows.end(); i++ {
-			routines.Max(top, top, x.row(i))
+			r.simd.Max(top, top, x.row(i))
 		}
 	})
 }

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/medley/medley/kernels"
 )
@@ -43,16 +42,7 @@ func (r *recorder) recur(back bool, op kernels.GRU, states, inputs kernels.Tenso
 	r.launch(m, "arrange", dim{X: 3 * hidden / 16, Y: kernels.Directions}, block, r.workspace, op.Weight, transposed)
 	// A block fills a multiprocessor, and takes as long for one slot as for eight.
 	g.weight, grid.X = r.workspace, min(grid.X, max(r.card.Multiprocessors/kernels.Directions, 1))
-	r.calls = append(r.calls, func() (func() error, error) {
-		const maxDynamicSharedBytes = 8
-		function, err := r.driver.Function(r.modules[m], kernel)
-		if err == nil {
-			err = r.call("cuFuncSetAttribute", function, maxDynamicSharedBytes, uintptr(sharedBytes))
-		}
-		return func() error {
-			return r.driver.Launch(function, grid, block, sharedBytes, r.stream, []unsafe.Pointer{unsafe.Pointer(&g)})
-		}, err
-	})
+	r.launchSharing(sharedBytes, m, kernel, grid, block, g)
 }
 
 // maxTensorHidden is the widest state whose operands fit in static shared memory.

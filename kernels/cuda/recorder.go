@@ -75,6 +75,11 @@ func (r *recorder) prepare() (func() error, error) {
 // launch records a kernel. A tensor or a buffer is passed as its address, null if it is absent,
 // and an int as an int32. Anything else must be laid out as the kernel's parameter is.
 func (r *recorder) launch(m module, kernel string, grid, block dim, args ...any) {
+	r.launchSharing(0, m, kernel, grid, block, args...)
+}
+
+// launchSharing is launch for a kernel with dynamic shared memory.
+func (r *recorder) launchSharing(sharedBytes int, m module, kernel string, grid, block dim, args ...any) {
 	if !slices.Contains(r.needed, m) {
 		r.needed = append(r.needed, m)
 	}
@@ -96,8 +101,12 @@ func (r *recorder) launch(m module, kernel string, grid, block dim, args ...any)
 	}
 	r.calls = append(r.calls, func() (func() error, error) {
 		function, err := r.driver.Function(r.modules[m], kernel)
+		if err == nil && sharedBytes > 0 {
+			const maxDynamicSharedBytes = 8
+			err = r.call("cuFuncSetAttribute", function, maxDynamicSharedBytes, uintptr(sharedBytes))
+		}
 		return func() error {
-			if err := r.driver.Launch(function, grid, block, 0, r.stream, pointers); err != nil {
+			if err := r.driver.Launch(function, grid, block, sharedBytes, r.stream, pointers); err != nil {
 				return fmt.Errorf("%s in %s: %w", kernel, m.file, err)
 			}
 			return nil

@@ -20,8 +20,9 @@ var avx2 = Set{
 	ReLU: reluAVX2, GELU: geluAVX2, GELUTanh: geluTanhAVX2,
 	ReLUSlope: reluSlopeAVX2, GELUSlope: geluSlopeAVX2, GELUTanhSlope: geluTanhSlopeAVX2,
 	Shrink: shrinkAVX2, Turn: turnAVX2, Filter: filterAVX2, Gather: gatherAVX2,
-	Merge: [5]Pass{2: merge2AVX2, merge3AVX2, merge4AVX2},
-	Split: [5]Pass{2: split2AVX2, split3AVX2, split4AVX2},
+	Merge:       [5]Pass{2: merge2AVX2, merge3AVX2, merge4AVX2},
+	Split:       [5]Pass{2: split2AVX2, split3AVX2, split4AVX2},
+	SequenceSet: SequenceSet{largerAVX2, logisticAVX2, candidateAVX2, blendAVX2, gateSlopesAVX2, maxPlusAVX2, sumExpAVX2, spreadAVX2},
 }
 
 var avx512 = Set{
@@ -31,6 +32,7 @@ var avx512 = Set{
 	ReLU: reluAVX512, GELU: geluAVX512, GELUTanh: geluTanhAVX512,
 	ReLUSlope: reluSlopeAVX512, GELUSlope: geluSlopeAVX512, GELUTanhSlope: geluTanhSlopeAVX512,
 	Shrink: shrinkAVX512, Turn: turnAVX512, Filter: filterAVX512, Gather: gatherAVX512,
-	Merge: [5]Pass{2: merge2AVX512, merge3AVX512, merge4AVX512},
-	Split: [5]Pass{2: split2AVX512, split3AVX512, split4AVX512},
+	Merge:       [5]Pass{2: merge2AVX512, merge3AVX512, merge4AVX512},
+	Split:       [5]Pass{2: split2AVX512, split3AVX512, split4AVX512},
+	SequenceSet: SequenceSet{largerAVX512, logisticAVX512, candidateAVX512, blendAVX512, gateSlopesAVX512, maxPlusAVX512, sumExpAVX512, spreadAVX512},
 }

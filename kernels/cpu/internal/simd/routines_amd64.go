@@ -84,6 +84,30 @@ func filterAVX2(dst []float32, x []float32, filter []float32)
 func gatherAVX2(dst []float32, x []float32, filter []float32)
 
 //go:noescape
+func largerAVX2(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func logisticAVX2(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func candidateAVX2(n []float32, x []float32, r []float32, u []float32)
+
+//go:noescape
+func blendAVX2(h []float32, out []float32, z []float32, n []float32)
+
+//go:noescape
+func gateSlopesAVX2(dr []float32, dz []float32, dn []float32, du []float32, r []float32, z []float32, n []float32, u []float32, h []float32)
+
+//go:noescape
+func maxPlusAVX2(dst []float32, x []float32, m []float32, stride int)
+
+//go:noescape
+func sumExpAVX2(dst []float32, top []float32, x []float32, m []float32, stride int)
+
+//go:noescape
+func spreadAVX2(dst []float32, from []float32, counts []float32, top []float32, x []float32, m []float32, stride int)
+
+//go:noescape
 func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 
 //go:noescape
@@ -163,6 +187,30 @@ func filterAVX512(dst []float32, x []float32, filter []float32)
 
 //go:noescape
 func gatherAVX512(dst []float32, x []float32, filter []float32)
+
+//go:noescape
+func largerAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func logisticAVX512(dst []float32, a []float32, b []float32)
+
+//go:noescape
+func candidateAVX512(n []float32, x []float32, r []float32, u []float32)
+
+//go:noescape
+func blendAVX512(h []float32, out []float32, z []float32, n []float32)
+
+//go:noescape
+func gateSlopesAVX512(dr []float32, dz []float32, dn []float32, du []float32, r []float32, z []float32, n []float32, u []float32, h []float32)
+
+//go:noescape
+func maxPlusAVX512(dst []float32, x []float32, m []float32, stride int)
+
+//go:noescape
+func sumExpAVX512(dst []float32, top []float32, x []float32, m []float32, stride int)
+
+//go:noescape
+func spreadAVX512(dst []float32, from []float32, counts []float32, top []float32, x []float32, m []float32, stride int)
 
 //go:noescape
 func transpose8AVX2(dst []float32, ldDst int, src []float32, ldSrc int, cols int)

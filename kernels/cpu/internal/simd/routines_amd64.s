@@ -3238,6 +3238,771 @@ loop88:
 	VZEROUPPER
 	RET
 
+// func largerAVX2(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX2
+TEXT ·largerAVX2(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ a_base+24(FP), BX
+	MOVQ b_base+48(FP), SI
+
+loop89:
+	CMPQ    CX, $0x08
+	JL      tail90
+	VMOVUPS (BX)(AX*4), Y0
+	VMOVUPS (SI)(AX*4), Y1
+	VMAXPS  Y0, Y1, Y2
+	VMAXPS  Y1, Y0, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop89
+
+tail90:
+	TESTQ        CX, CX
+	JZ           done91
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	VMAXPS       Y1, Y2, Y3
+	VMAXPS       Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
+
+done91:
+	VZEROUPPER
+	RET
+
+// func logisticAVX2(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logisticAVX2(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ a_base+24(FP), BX
+	MOVQ b_base+48(FP), SI
+
+loop92:
+	CMPQ         CX, $0x08
+	JL           tail93
+	VMOVUPS      (BX)(AX*4), Y0
+	VMOVUPS      (SI)(AX*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS word42480000<>+0(SB), Y1
+	VBROADCASTSS wordbf800000<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS word3f800000<>+0(SB), Y1
+	VBROADCASTSS word3f800000<>+0(SB), Y2
+	VBROADCASTSS wordc2480000<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y0
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y3
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VMOVAPS      Y0, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS word4b40007f<>+0(SB), Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS word395e8083<>+0(SB), Y4
+	VBROADCASTSS wordbf318000<>+0(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y0, Y6, Y7
+	VMOVAPS      Y3, Y0
+	VFMADD213PS  Y7, Y4, Y0
+	VBROADCASTSS word39500d01<>+0(SB), Y3
+	VBROADCASTSS word3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS word3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS word3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VPSLLD       $0x17, Y5, Y0
+	VMULPS       Y0, Y3, Y0
+	VADDPS       Y0, Y2, Y0
+	VDIVPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	JMP          loop92
+
+tail93:
+	TESTQ        CX, CX
+	JZ           done94
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS word42480000<>+0(SB), Y2
+	VBROADCASTSS wordbf800000<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS word3f800000<>+0(SB), Y2
+	VBROADCASTSS word3f800000<>+0(SB), Y3
+	VBROADCASTSS wordc2480000<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS word4b40007f<>+0(SB), Y5
+	VMOVAPS      Y1, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS word395e8083<>+0(SB), Y5
+	VBROADCASTSS wordbf318000<>+0(SB), Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y1, Y7, Y8
+	VMOVAPS      Y4, Y1
+	VFMADD213PS  Y8, Y5, Y1
+	VBROADCASTSS word39500d01<>+0(SB), Y4
+	VBROADCASTSS word3ab60b61<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS word3c088889<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS word3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VPSLLD       $0x17, Y6, Y1
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y1, Y3, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
+
+done94:
+	VZEROUPPER
+	RET
+
+DATA wordbf800000<>+0(SB)/8, $0x00000000bf800000
+GLOBL wordbf800000<>(SB), RODATA|NOPTR, $8
+
+// func candidateAVX2(n []float32, x []float32, r []float32, u []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·candidateAVX2(SB), NOSPLIT, $0-96
+	XORQ AX, AX
+	MOVQ n_len+8(FP), CX
+	MOVQ n_base+0(FP), DX
+	MOVQ r_base+48(FP), BX
+	MOVQ u_base+72(FP), SI
+	MOVQ x_base+24(FP), DI
+
+loop95:
+	CMPQ         CX, $0x08
+	JL           tail96
+	VMOVUPS      (BX)(AX*4), Y0
+	VMOVUPS      (SI)(AX*4), Y1
+	VMOVUPS      (DI)(AX*4), Y2
+	VBROADCASTSS word3f800000<>+0(SB), Y3
+	VMOVAPS      Y0, Y0
+	VFMADD213PS  Y2, Y1, Y0
+	VBROADCASTSS word42480000<>+0(SB), Y1
+	VBROADCASTSS word40000000<>+0(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS word40000000<>+0(SB), Y1
+	VBROADCASTSS word3f800000<>+0(SB), Y2
+	VBROADCASTSS wordc2480000<>+0(SB), Y4
+	VMAXPS       Y0, Y4, Y0
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS word4b40007f<>+0(SB), Y5
+	VMOVAPS      Y0, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS word395e8083<>+0(SB), Y5
+	VBROADCASTSS wordbf318000<>+0(SB), Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y0, Y7, Y8
+	VMOVAPS      Y4, Y0
+	VFMADD213PS  Y8, Y5, Y0
+	VBROADCASTSS word39500d01<>+0(SB), Y4
+	VBROADCASTSS word3ab60b61<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS word3c088889<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS word3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y0, Y4
+	VPSLLD       $0x17, Y6, Y0
+	VMULPS       Y0, Y4, Y0
+	VADDPS       Y0, Y2, Y0
+	VDIVPS       Y0, Y1, Y0
+	VSUBPS       Y0, Y3, Y0
+	VMOVUPS      Y0, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	JMP          loop95
+
+tail96:
+	TESTQ        CX, CX
+	JZ           done97
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	VMASKMOVPS   (DI)(AX*4), Y0, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VMOVAPS      Y1, Y1
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS word42480000<>+0(SB), Y2
+	VBROADCASTSS word40000000<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS word40000000<>+0(SB), Y2
+	VBROADCASTSS word3f800000<>+0(SB), Y3
+	VBROADCASTSS wordc2480000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y5
+	VBROADCASTSS word4b40007f<>+0(SB), Y6
+	VMOVAPS      Y1, Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VBROADCASTSS word4b40007f<>+0(SB), Y5
+	VSUBPS       Y5, Y7, Y5
+	VBROADCASTSS word395e8083<>+0(SB), Y6
+	VBROADCASTSS wordbf318000<>+0(SB), Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y1, Y8, Y9
+	VMOVAPS      Y5, Y1
+	VFMADD213PS  Y9, Y6, Y1
+	VBROADCASTSS word39500d01<>+0(SB), Y5
+	VBROADCASTSS word3ab60b61<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS word3c088889<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS word3f000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS word3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VBROADCASTSS word3f800000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y1, Y5
+	VPSLLD       $0x17, Y7, Y1
+	VMULPS       Y1, Y5, Y1
+	VADDPS       Y1, Y3, Y1
+	VDIVPS       Y1, Y2, Y1
+	VSUBPS       Y1, Y4, Y1
+	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
+
+done97:
+	VZEROUPPER
+	RET
+
+DATA word40000000<>+0(SB)/8, $0x0000000040000000
+GLOBL word40000000<>(SB), RODATA|NOPTR, $8
+
+// func blendAVX2(h []float32, out []float32, z []float32, n []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blendAVX2(SB), NOSPLIT, $0-96
+	XORQ AX, AX
+	MOVQ h_len+8(FP), CX
+	MOVQ h_base+0(FP), DX
+	MOVQ out_base+24(FP), BX
+	MOVQ z_base+48(FP), SI
+	MOVQ n_base+72(FP), DI
+
+loop98:
+	CMPQ        CX, $0x08
+	JL          tail99
+	VMOVUPS     (DI)(AX*4), Y0
+	VMOVUPS     (SI)(AX*4), Y1
+	VMOVUPS     (DX)(AX*4), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMOVAPS     Y1, Y1
+	VFMADD213PS Y0, Y2, Y1
+	VMOVUPS     Y1, (DX)(AX*4)
+	VMOVUPS     Y1, (BX)(AX*4)
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JMP         loop98
+
+tail99:
+	TESTQ        CX, CX
+	JZ           done100
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VMASKMOVPS   (DI)(AX*4), Y0, Y1
+	VMASKMOVPS   (SI)(AX*4), Y0, Y2
+	VMASKMOVPS   (DX)(AX*4), Y0, Y3
+	VSUBPS       Y1, Y3, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD213PS  Y1, Y3, Y2
+	VMASKMOVPS   Y2, Y0, (DX)(AX*4)
+	VMASKMOVPS   Y2, Y0, (BX)(AX*4)
+
+done100:
+	VZEROUPPER
+	RET
+
+// func gateSlopesAVX2(dr []float32, dz []float32, dn []float32, du []float32, r []float32, z []float32, n []float32, u []float32, h []float32)
+// Requires: AVX, AVX2
+TEXT ·gateSlopesAVX2(SB), NOSPLIT, $0-216
+	VBROADCASTSS word3f800000<>+0(SB), Y0
+	XORQ         AX, AX
+	MOVQ         dr_len+8(FP), CX
+	MOVQ         dr_base+0(FP), DX
+	MOVQ         dz_base+24(FP), BX
+	MOVQ         dn_base+48(FP), SI
+	MOVQ         du_base+72(FP), DI
+	MOVQ         r_base+96(FP), R8
+	MOVQ         z_base+120(FP), R9
+	MOVQ         n_base+144(FP), R10
+	MOVQ         u_base+168(FP), R11
+	MOVQ         h_base+192(FP), R12
+
+loop101:
+	CMPQ    CX, $0x08
+	JL      tail102
+	VMOVUPS (R8)(AX*4), Y1
+	VMOVUPS (R9)(AX*4), Y2
+	VMOVUPS (R10)(AX*4), Y3
+	VSUBPS  Y2, Y0, Y4
+	VMULPS  Y3, Y3, Y5
+	VSUBPS  Y5, Y0, Y5
+	VMULPS  Y5, Y4, Y5
+	VMULPS  Y1, Y5, Y6
+	VMOVUPS (R11)(AX*4), Y7
+	VMULPS  Y7, Y6, Y7
+	VSUBPS  Y1, Y0, Y1
+	VMULPS  Y1, Y7, Y1
+	VMOVUPS Y1, (DX)(AX*4)
+	VMOVUPS (R12)(AX*4), Y1
+	VSUBPS  Y3, Y1, Y1
+	VMULPS  Y2, Y1, Y1
+	VMULPS  Y4, Y1, Y1
+	VMOVUPS Y1, (BX)(AX*4)
+	VMOVUPS Y5, (SI)(AX*4)
+	VMOVUPS Y6, (DI)(AX*4)
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop101
+
+tail102:
+	TESTQ        CX, CX
+	JZ           done103
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
+	VMASKMOVPS   (R8)(AX*4), Y1, Y2
+	VMASKMOVPS   (R9)(AX*4), Y1, Y3
+	VMASKMOVPS   (R10)(AX*4), Y1, Y4
+	VSUBPS       Y3, Y0, Y5
+	VMULPS       Y4, Y4, Y6
+	VSUBPS       Y6, Y0, Y6
+	VMULPS       Y6, Y5, Y6
+	VMULPS       Y2, Y6, Y7
+	VMASKMOVPS   (R11)(AX*4), Y1, Y8
+	VMULPS       Y8, Y7, Y8
+	VSUBPS       Y2, Y0, Y0
+	VMULPS       Y0, Y8, Y0
+	VMASKMOVPS   Y0, Y1, (DX)(AX*4)
+	VMASKMOVPS   (R12)(AX*4), Y1, Y0
+	VSUBPS       Y4, Y0, Y0
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y5, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (BX)(AX*4)
+	VMASKMOVPS   Y6, Y1, (SI)(AX*4)
+	VMASKMOVPS   Y7, Y1, (DI)(AX*4)
+
+done103:
+	VZEROUPPER
+	RET
+
+// func maxPlusAVX2(dst []float32, x []float32, m []float32, stride int)
+// Requires: AVX, AVX2
+TEXT ·maxPlusAVX2(SB), NOSPLIT, $0-80
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ m_base+48(FP), BX
+
+loop104:
+	CMPQ         CX, $0x08
+	JL           tail105
+	VBROADCASTSS wordff800000<>+0(SB), Y0
+	MOVQ         stride+72(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         x_len+32(FP), R8
+	XORQ         DI, DI
+	LEAQ         (BX)(AX*4), R9
+
+down107:
+	MOVQ         x_base+24(FP), R10
+	VBROADCASTSS (R10)(DI*4), Y1
+	VMOVUPS      (R9), Y2
+	VADDPS       Y2, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	ADDQ         SI, R9
+	INCQ         DI
+	CMPQ         DI, R8
+	JL           down107
+	VMOVUPS      Y0, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	JMP          loop104
+
+tail105:
+	TESTQ        CX, CX
+	JZ           done106
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VBROADCASTSS wordff800000<>+0(SB), Y1
+	MOVQ         stride+72(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         x_len+32(FP), DI
+	XORQ         SI, SI
+	LEAQ         (BX)(AX*4), BX
+
+down108:
+	MOVQ         x_base+24(FP), R8
+	VBROADCASTSS (R8)(SI*4), Y2
+	VMASKMOVPS   (BX), Y0, Y3
+	VADDPS       Y3, Y2, Y2
+	VMAXPS       Y2, Y1, Y1
+	ADDQ         CX, BX
+	INCQ         SI
+	CMPQ         SI, DI
+	JL           down108
+	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
+
+done106:
+	VZEROUPPER
+	RET
+
+// func sumExpAVX2(dst []float32, top []float32, x []float32, m []float32, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·sumExpAVX2(SB), NOSPLIT, $0-104
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ top_base+24(FP), BX
+	MOVQ m_base+72(FP), SI
+
+loop109:
+	CMPQ    CX, $0x08
+	JL      tail110
+	VMOVUPS (BX)(AX*4), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    stride+96(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    x_len+56(FP), R9
+	XORQ    R8, R8
+	LEAQ    (SI)(AX*4), R10
+
+down112:
+	MOVQ         x_base+48(FP), R11
+	VBROADCASTSS (R11)(R8*4), Y2
+	VMOVUPS      (R10), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS wordff7fffff<>+0(SB), Y3
+	VMAXPS       Y0, Y3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS wordc2480000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y3
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS word4b40007f<>+0(SB), Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS word395e8083<>+0(SB), Y4
+	VBROADCASTSS wordbf318000<>+0(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y3, Y2
+	VFMADD213PS  Y7, Y4, Y2
+	VBROADCASTSS word39500d01<>+0(SB), Y3
+	VBROADCASTSS word3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS word1b71c901<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         DI, R10
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           down112
+	VMOVUPS      Y1, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	JMP          loop109
+
+tail110:
+	TESTQ        CX, CX
+	JZ           done111
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         stride+96(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         x_len+56(FP), DI
+	XORQ         BX, BX
+	LEAQ         (SI)(AX*4), SI
+
+down113:
+	MOVQ         x_base+48(FP), R8
+	VBROADCASTSS (R8)(BX*4), Y3
+	VMASKMOVPS   (SI), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS wordff7fffff<>+0(SB), Y4
+	VMAXPS       Y1, Y4, Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS wordc2480000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS word4b40007f<>+0(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS word395e8083<>+0(SB), Y5
+	VBROADCASTSS wordbf318000<>+0(SB), Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y3, Y7, Y8
+	VMOVAPS      Y4, Y3
+	VFMADD213PS  Y8, Y5, Y3
+	VBROADCASTSS word39500d01<>+0(SB), Y4
+	VBROADCASTSS word3ab60b61<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3c088889<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VPSLLD       $0x17, Y6, Y3
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS word1b71c901<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         CX, SI
+	INCQ         BX
+	CMPQ         BX, DI
+	JL           down113
+	VMASKMOVPS   Y2, Y0, (DX)(AX*4)
+
+done111:
+	VZEROUPPER
+	RET
+
+DATA wordff7fffff<>+0(SB)/8, $0x00000000ff7fffff
+GLOBL wordff7fffff<>(SB), RODATA|NOPTR, $8
+
+DATA word1b71c901<>+0(SB)/8, $0x000000001b71c901
+GLOBL word1b71c901<>(SB), RODATA|NOPTR, $8
+
+// func spreadAVX2(dst []float32, from []float32, counts []float32, top []float32, x []float32, m []float32, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·spreadAVX2(SB), NOSPLIT, $0-152
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ from_base+24(FP), BX
+	MOVQ m_base+120(FP), SI
+	MOVQ counts_base+48(FP), DI
+
+loop114:
+	CMPQ    CX, $0x08
+	JL      tail115
+	VMOVUPS (BX)(AX*4), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    stride+144(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    x_len+104(FP), R10
+	XORQ    R9, R9
+	LEAQ    (SI)(AX*4), R11
+	LEAQ    (DI)(AX*4), R12
+
+down117:
+	VMOVUPS      (R11), Y2
+	VADDPS       Y2, Y0, Y2
+	MOVQ         top_base+72(FP), R13
+	VBROADCASTSS (R13)(R9*4), Y3
+	VBROADCASTSS wordff7fffff<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS wordc2480000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y3
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VMOVAPS      Y2, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS word4b40007f<>+0(SB), Y3
+	VSUBPS       Y3, Y5, Y3
+	VBROADCASTSS word395e8083<>+0(SB), Y4
+	VBROADCASTSS wordbf318000<>+0(SB), Y6
+	VMOVAPS      Y3, Y7
+	VFMADD213PS  Y2, Y6, Y7
+	VMOVAPS      Y3, Y2
+	VFMADD213PS  Y7, Y4, Y2
+	VBROADCASTSS word39500d01<>+0(SB), Y3
+	VBROADCASTSS word3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VBROADCASTSS word3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VPSLLD       $0x17, Y5, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS word1b71c901<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	MOVQ         x_base+96(FP), R13
+	VBROADCASTSS (R13)(R9*4), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      (R12), Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (R12)
+	ADDQ         R8, R11
+	ADDQ         R8, R12
+	INCQ         R9
+	CMPQ         R9, R10
+	JL           down117
+	VMOVUPS      Y1, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	SUBQ         $0x08, CX
+	JMP          loop114
+
+tail115:
+	TESTQ        CX, CX
+	JZ           done116
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(AX*4), Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         stride+144(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         x_len+104(FP), R8
+	XORQ         BX, BX
+	LEAQ         (SI)(AX*4), SI
+	LEAQ         (DI)(AX*4), DI
+
+down118:
+	VMASKMOVPS   (SI), Y0, Y3
+	VADDPS       Y3, Y1, Y3
+	MOVQ         top_base+72(FP), R9
+	VBROADCASTSS (R9)(BX*4), Y4
+	VBROADCASTSS wordff7fffff<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS wordc2480000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Y4
+	VBROADCASTSS word4b40007f<>+0(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS word4b40007f<>+0(SB), Y4
+	VSUBPS       Y4, Y6, Y4
+	VBROADCASTSS word395e8083<>+0(SB), Y5
+	VBROADCASTSS wordbf318000<>+0(SB), Y7
+	VMOVAPS      Y4, Y8
+	VFMADD213PS  Y3, Y7, Y8
+	VMOVAPS      Y4, Y3
+	VFMADD213PS  Y8, Y5, Y3
+	VBROADCASTSS word39500d01<>+0(SB), Y4
+	VBROADCASTSS word3ab60b61<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3c088889<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS word3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VPSLLD       $0x17, Y6, Y3
+	VMULPS       Y3, Y4, Y3
+	VBROADCASTSS word1b71c901<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	MOVQ         x_base+96(FP), R9
+	VBROADCASTSS (R9)(BX*4), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMASKMOVPS   (DI), Y0, Y4
+	VADDPS       Y4, Y3, Y3
+	VMASKMOVPS   Y3, Y0, (DI)
+	ADDQ         CX, SI
+	ADDQ         CX, DI
+	INCQ         BX
+	CMPQ         BX, R8
+	JL           down118
+	VMASKMOVPS   Y2, Y0, (DX)(AX*4)
+
+done116:
+	VZEROUPPER
+	RET
+
 // func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tileAVX512(SB), NOSPLIT, $0-144
@@ -3276,7 +4041,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	ADDQ       CX, AX
 	MOVQ       cols+128(FP), AX
 	CMPQ       AX, $0x30
-	JLE        narrower90
+	JLE        narrower120
 	MOVQ       lda+56(FP), AX
 	SHLQ       $0x02, AX
 	MOVQ       rows+120(FP), CX
@@ -3324,9 +4089,9 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	MOVQ       depth+136(FP), R9
 	XORQ       R10, R10
 	CMPQ       R9, $0x04
-	JL         summed92
+	JL         summed122
 
-terms91:
+terms121:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -3467,13 +4232,13 @@ terms91:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms91
+	JGE          terms121
 
-summed92:
+summed122:
 	CMPQ R9, $0x01
-	JL   summed94
+	JL   summed124
 
-terms93:
+terms123:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -3512,9 +4277,9 @@ terms93:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms93
+	JGE          terms123
 
-summed94:
+summed124:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -3525,7 +4290,7 @@ summed94:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x30, DI
 	CMPQ    DI, $0x10
-	JL      ragged95
+	JL      ragged125
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -3539,7 +4304,7 @@ summed94:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x01
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3555,7 +4320,7 @@ summed94:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x02
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3571,7 +4336,7 @@ summed94:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x03
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3587,7 +4352,7 @@ summed94:
 	VADDPS  Z0, Z15, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x04
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3603,7 +4368,7 @@ summed94:
 	VADDPS  Z0, Z19, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x05
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3619,12 +4384,12 @@ summed94:
 	VADDPS  Z0, Z23, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x06
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done89
+	JMP     done119
 
-ragged95:
+ragged125:
 	VMOVD        DI, X24
 	VPBROADCASTD X24, Z24
 	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
@@ -3641,7 +4406,7 @@ ragged95:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x01
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3657,7 +4422,7 @@ ragged95:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x02
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3673,7 +4438,7 @@ ragged95:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x03
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3689,7 +4454,7 @@ ragged95:
 	VADDPS       Z0, Z15, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x04
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3705,7 +4470,7 @@ ragged95:
 	VADDPS       Z0, Z19, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x05
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -3721,15 +4486,15 @@ ragged95:
 	VADDPS       Z0, Z23, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x06
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done89
+	JMP          done119
 
-narrower90:
+narrower120:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x20
-	JLE     narrower96
+	JLE     narrower126
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -3771,9 +4536,9 @@ narrower90:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed98
+	JL      summed128
 
-terms97:
+terms127:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -3886,13 +4651,13 @@ terms97:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms97
+	JGE          terms127
 
-summed98:
+summed128:
 	CMPQ R9, $0x01
-	JL   summed100
+	JL   summed130
 
-terms99:
+terms129:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -3924,9 +4689,9 @@ terms99:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms99
+	JGE          terms129
 
-summed100:
+summed130:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -3937,7 +4702,7 @@ summed100:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x10
-	JL      ragged101
+	JL      ragged131
 	VMOVUPS (DX), Z18
 	VADDPS  Z18, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -3948,7 +4713,7 @@ summed100:
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x01
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3961,7 +4726,7 @@ summed100:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x02
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3974,7 +4739,7 @@ summed100:
 	VADDPS  Z0, Z8, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x03
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -3987,7 +4752,7 @@ summed100:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x04
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4000,7 +4765,7 @@ summed100:
 	VADDPS  Z0, Z14, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x05
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4013,12 +4778,12 @@ summed100:
 	VADDPS  Z0, Z17, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x06
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done89
+	JMP     done119
 
-ragged101:
+ragged131:
 	VMOVD        DI, X18
 	VPBROADCASTD X18, Z18
 	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
@@ -4032,7 +4797,7 @@ ragged101:
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x01
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4045,7 +4810,7 @@ ragged101:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x02
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4058,7 +4823,7 @@ ragged101:
 	VADDPS       Z0, Z8, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x03
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4071,7 +4836,7 @@ ragged101:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x04
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4084,7 +4849,7 @@ ragged101:
 	VADDPS       Z0, Z14, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x05
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4097,15 +4862,15 @@ ragged101:
 	VADDPS       Z0, Z17, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x06
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done89
+	JMP          done119
 
-narrower96:
+narrower126:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x10
-	JLE     narrower102
+	JLE     narrower132
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -4141,9 +4906,9 @@ narrower96:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed104
+	JL      summed134
 
-terms103:
+terms133:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -4228,13 +4993,13 @@ terms103:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms103
+	JGE          terms133
 
-summed104:
+summed134:
 	CMPQ R9, $0x01
-	JL   summed106
+	JL   summed136
 
-terms105:
+terms135:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -4259,9 +5024,9 @@ terms105:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms105
+	JGE          terms135
 
-summed106:
+summed136:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4272,7 +5037,7 @@ summed106:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JL      ragged107
+	JL      ragged137
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -4280,7 +5045,7 @@ summed106:
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x01
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4290,7 +5055,7 @@ summed106:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x02
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4300,7 +5065,7 @@ summed106:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x03
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4310,7 +5075,7 @@ summed106:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x04
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4320,7 +5085,7 @@ summed106:
 	VADDPS  Z0, Z9, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x05
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4330,12 +5095,12 @@ summed106:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x06
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done89
+	JMP     done119
 
-ragged107:
+ragged137:
 	VMOVD        DI, X12
 	VPBROADCASTD X12, Z12
 	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
@@ -4346,7 +5111,7 @@ ragged107:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x01
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4356,7 +5121,7 @@ ragged107:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x02
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4366,7 +5131,7 @@ ragged107:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x03
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4376,7 +5141,7 @@ ragged107:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x04
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4386,7 +5151,7 @@ ragged107:
 	VADDPS       Z0, Z9, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x05
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4396,15 +5161,15 @@ ragged107:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x06
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done89
+	JMP          done119
 
-narrower102:
+narrower132:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x00
-	JLE     narrower108
+	JLE     narrower138
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -4434,9 +5199,9 @@ narrower102:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed110
+	JL      summed140
 
-terms109:
+terms139:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -4493,13 +5258,13 @@ terms109:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms109
+	JGE          terms139
 
-summed110:
+summed140:
 	CMPQ R9, $0x01
-	JL   summed112
+	JL   summed142
 
-terms111:
+terms141:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -4517,9 +5282,9 @@ terms111:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms111
+	JGE          terms141
 
-summed112:
+summed142:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4530,52 +5295,52 @@ summed112:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x00, DI
 	CMPQ    DI, $0x10
-	JL      ragged113
+	JL      ragged143
 	VMOVUPS (DX), Z6
 	VADDPS  Z6, Z0, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x01
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x02
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x03
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x04
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z4, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x05
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x06
-	JLE     done89
+	JLE     done119
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done89
+	JMP     done119
 
-ragged113:
+ragged143:
 	VMOVD        DI, X6
 	VPBROADCASTD X6, Z6
 	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
@@ -4583,48 +5348,48 @@ ragged113:
 	VADDPS       Z6, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x01
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x02
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x03
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x04
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x05
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x06
-	JLE          done89
+	JLE          done119
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done89
+	JMP          done119
 
-narrower108:
-done89:
+narrower138:
+done119:
 	VZEROUPPER
 	RET
 
@@ -4637,20 +5402,20 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop114:
+loop144:
 	CMPQ    CX, $0x10
-	JL      tail115
+	JL      tail145
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop114
+	JMP     loop144
 
-tail115:
+tail145:
 	TESTQ        CX, CX
-	JZ           done116
+	JZ           done146
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4659,7 +5424,7 @@ tail115:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done116:
+done146:
 	VZEROUPPER
 	RET
 
@@ -4672,20 +5437,20 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop117:
+loop147:
 	CMPQ    CX, $0x10
-	JL      tail118
+	JL      tail148
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop117
+	JMP     loop147
 
-tail118:
+tail148:
 	TESTQ        CX, CX
-	JZ           done119
+	JZ           done149
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4694,7 +5459,7 @@ tail118:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done119:
+done149:
 	VZEROUPPER
 	RET
 
@@ -4708,9 +5473,9 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop120:
+loop150:
 	CMPQ        CX, $0x10
-	JL          tail121
+	JL          tail151
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -4719,11 +5484,11 @@ loop120:
 	VMOVUPS     Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop120
+	JMP         loop150
 
-tail121:
+tail151:
 	TESTQ        CX, CX
-	JZ           done122
+	JZ           done152
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -4734,7 +5499,7 @@ tail121:
 	VFMADD213PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done122:
+done152:
 	VZEROUPPER
 	RET
 
@@ -4748,20 +5513,20 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop123:
+loop153:
 	CMPQ    CX, $0x10
-	JL      tail124
+	JL      tail154
 	VMOVUPS (BX)(AX*4), Z2
 	VADDPS  Z0, Z2, Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop123
+	JMP     loop153
 
-tail124:
+tail154:
 	TESTQ        CX, CX
-	JZ           done125
+	JZ           done155
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -4770,7 +5535,7 @@ tail124:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done125:
+done155:
 	VZEROUPPER
 	RET
 
@@ -4784,9 +5549,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop126:
+loop156:
 	CMPQ        CX, $0x10
-	JL          tail127
+	JL          tail157
 	VMOVUPS     (BX)(AX*4), Z1
 	VMOVUPS     (SI)(AX*4), Z2
 	VMOVAPS     Z1, Z1
@@ -4794,11 +5559,11 @@ loop126:
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop126
+	JMP         loop156
 
-tail127:
+tail157:
 	TESTQ        CX, CX
-	JZ           done128
+	JZ           done158
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4808,7 +5573,7 @@ tail127:
 	VFMADD213PS  Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done128:
+done158:
 	VZEROUPPER
 	RET
 
@@ -4820,25 +5585,25 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop129:
+loop159:
 	CMPQ    CX, $0x10
-	JL      tail130
+	JL      tail160
 	VMOVUPS (DX)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop129
+	JMP     loop159
 
-tail130:
+tail160:
 	TESTQ        CX, CX
-	JZ           done131
+	JZ           done161
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
 	VMOVUPS.Z    (DX)(AX*4), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done131:
+done161:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -4860,19 +5625,19 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop132:
+loop162:
 	CMPQ        CX, $0x10
-	JL          tail133
+	JL          tail163
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop132
+	JMP         loop162
 
-tail133:
+tail163:
 	TESTQ        CX, CX
-	JZ           done134
+	JZ           done164
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4880,7 +5645,7 @@ tail133:
 	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD231PS  Z1, Z2, Z0
 
-done134:
+done164:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -4901,18 +5666,18 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop135:
+loop165:
 	CMPQ    CX, $0x10
-	JL      tail136
+	JL      tail166
 	VMOVUPS (DX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop135
+	JMP     loop165
 
-tail136:
+tail166:
 	TESTQ        CX, CX
-	JZ           done137
+	JZ           done167
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -4920,7 +5685,7 @@ tail136:
 	VBLENDMPS    Z1, Z0, K1, Z2
 	VMAXPS       Z2, Z0, Z0
 
-done137:
+done167:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VMAXPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -4935,9 +5700,9 @@ done137:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop138:
+loop168:
 	CMPQ         CX, $0x10
-	JL           tail139
+	JL           tail169
 	VMOVUPS      (DX)(AX*4), Z4
 	VSUBPS       Z0, Z4, Z4
 	VMULPS       Z1, Z4, Z4
@@ -4977,11 +5742,11 @@ loop138:
 	VADDPS       Z4, Z2, Z2
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop138
+	JMP          loop168
 
-tail139:
+tail169:
 	TESTQ        CX, CX
-	JZ           done140
+	JZ           done170
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -5024,7 +5789,7 @@ tail139:
 	VBLENDMPS    Z0, Z1, K1, Z3
 	VADDPS       Z3, Z2, Z2
 
-done140:
+done170:
 	VBROADCASTSS word3f800000<>+0(SB), Z0
 	VSHUFF32X4   $0x4e, Z2, Z2, Z1
 	VADDPS       Z1, Z2, Z2
@@ -5040,19 +5805,19 @@ done140:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop141:
+loop171:
 	CMPQ    CX, $0x10
-	JL      tail142
+	JL      tail172
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop141
+	JMP     loop171
 
-tail142:
+tail172:
 	TESTQ        CX, CX
-	JZ           done143
+	JZ           done173
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -5060,7 +5825,7 @@ tail142:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done143:
+done173:
 	VZEROUPPER
 	RET
 
@@ -5077,9 +5842,9 @@ TEXT ·dropoutAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop144:
+loop174:
 	CMPQ         CX, $0x10
-	JL           tail145
+	JL           tail175
 	VMOVUPS      (BX)(AX*4), Z4
 	VPSRLD       $0x10, Z2, Z5
 	VXORPS       Z5, Z2, Z5
@@ -5100,11 +5865,11 @@ loop144:
 	VMOVUPS      Z4, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop144
+	JMP          loop174
 
-tail145:
+tail175:
 	TESTQ        CX, CX
-	JZ           done146
+	JZ           done176
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -5127,7 +5892,7 @@ tail145:
 	VANDNPS      Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done146:
+done176:
 	VZEROUPPER
 	RET
 
@@ -5142,20 +5907,20 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop147:
+loop177:
 	CMPQ    CX, $0x10
-	JL      tail148
+	JL      tail178
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop147
+	JMP     loop177
 
-tail148:
+tail178:
 	TESTQ        CX, CX
-	JZ           done149
+	JZ           done179
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5164,7 +5929,7 @@ tail148:
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done149:
+done179:
 	VZEROUPPER
 	RET
 
@@ -5177,9 +5942,9 @@ TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop150:
+loop180:
 	CMPQ    CX, $0x10
-	JL      tail151
+	JL      tail181
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VXORPS  Z2, Z2, Z2
@@ -5189,11 +5954,11 @@ loop150:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop150
+	JMP     loop180
 
-tail151:
+tail181:
 	TESTQ        CX, CX
-	JZ           done152
+	JZ           done182
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5205,7 +5970,7 @@ tail151:
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done152:
+done182:
 	VZEROUPPER
 	RET
 
@@ -5217,9 +5982,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop153:
+loop183:
 	CMPQ         CX, $0x10
-	JL           tail154
+	JL           tail184
 	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS word80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -5281,11 +6046,11 @@ loop153:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop153
+	JMP          loop183
 
-tail154:
+tail184:
 	TESTQ        CX, CX
-	JZ           done155
+	JZ           done185
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5349,7 +6114,7 @@ tail154:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done155:
+done185:
 	VZEROUPPER
 	RET
 
@@ -5362,9 +6127,9 @@ TEXT ·geluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop156:
+loop186:
 	CMPQ         CX, $0x10
-	JL           tail157
+	JL           tail187
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
@@ -5434,11 +6199,11 @@ loop156:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop156
+	JMP          loop186
 
-tail157:
+tail187:
 	TESTQ        CX, CX
-	JZ           done158
+	JZ           done188
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5510,7 +6275,7 @@ tail157:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done158:
+done188:
 	VZEROUPPER
 	RET
 
@@ -5522,9 +6287,9 @@ TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop159:
+loop189:
 	CMPQ         CX, $0x10
-	JL           tail160
+	JL           tail190
 	VMOVUPS      (BX)(AX*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS wordbd922279<>+0(SB), Z2
@@ -5572,11 +6337,11 @@ loop159:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop159
+	JMP          loop189
 
-tail160:
+tail190:
 	TESTQ        CX, CX
-	JZ           done161
+	JZ           done191
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5626,7 +6391,7 @@ tail160:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done161:
+done191:
 	VZEROUPPER
 	RET
 
@@ -5639,9 +6404,9 @@ TEXT ·geluTanhSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop162:
+loop192:
 	CMPQ         CX, $0x10
-	JL           tail163
+	JL           tail193
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMULPS       Z0, Z0, Z2
@@ -5700,11 +6465,11 @@ loop162:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop162
+	JMP          loop192
 
-tail163:
+tail193:
 	TESTQ        CX, CX
-	JZ           done164
+	JZ           done194
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5765,7 +6530,7 @@ tail163:
 	VMULPS       Z1, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done164:
+done194:
 	VZEROUPPER
 	RET
 
@@ -5793,9 +6558,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop165:
+loop195:
 	CMPQ        CX, $0x10
-	JL          tail166
+	JL          tail196
 	VMOVUPS     (BX)(AX*4), Z8
 	VMOVUPS     (SI)(AX*4), Z9
 	VMULPS      Z0, Z9, Z9
@@ -5819,11 +6584,11 @@ loop165:
 	VMOVUPS     Z8, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop165
+	JMP         loop195
 
-tail166:
+tail196:
 	TESTQ        CX, CX
-	JZ           done167
+	JZ           done197
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Z8
 	VPCMPGTD     ramp00000001<>+0(SB), Z8, K1
@@ -5849,7 +6614,7 @@ tail166:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done167:
+done197:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -5868,7 +6633,7 @@ TEXT ·shrinkAVX512(SB), NOSPLIT, $0-36
 	VBROADCASTSS pull+32(FP), Z4
 	VMULPS       Z4, Z1, Z4
 
-loop168:
+loop198:
 	VMOVUPS (AX), Z5
 	VANDNPS Z5, Z2, Z6
 	VSUBPS  Z6, Z0, Z6
@@ -5889,7 +6654,7 @@ loop168:
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $0x00000080, AX
 	CMPQ    AX, CX
-	JB      loop168
+	JB      loop198
 	VZEROUPPER
 	RET
 
@@ -6135,7 +6900,7 @@ TEXT ·split2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group169:
+group199:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -6150,9 +6915,9 @@ group169:
 	VMOVUPS Z5, (AX)
 	VMOVUPS Z0, 64(AX)(DX*1)
 	VMOVUPS Z1, (AX)(DX*1)
-	JMP     next170
+	JMP     next200
 
-more171:
+more201:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -6172,14 +6937,14 @@ more171:
 	VMOVUPS      Z6, 64(AX)(DX*1)
 	VMOVUPS      Z0, (AX)(DX*1)
 
-next170:
+next200:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more171
+	JNZ  more201
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group169
+	JB   group199
 	VZEROUPPER
 	RET
 
@@ -6193,7 +6958,7 @@ TEXT ·merge2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group172:
+group202:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -6208,9 +6973,9 @@ group172:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z0, (AX)(DX*1)
 	VMOVUPS Z1, 64(AX)(DX*1)
-	JMP     next173
+	JMP     next203
 
-more174:
+more204:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -6230,14 +6995,14 @@ more174:
 	VMOVUPS      Z0, (AX)(DX*1)
 	VMOVUPS      Z1, 64(AX)(DX*1)
 
-next173:
+next203:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more174
+	JNZ  more204
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group172
+	JB   group202
 	VZEROUPPER
 	RET
 
@@ -6251,7 +7016,7 @@ TEXT ·split3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group175:
+group205:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Z0
@@ -6284,9 +7049,9 @@ group175:
 	VMOVUPS      Z4, (AX)(DX*1)
 	VMOVUPS      Z2, 64(AX)(DX*2)
 	VMOVUPS      Z0, (AX)(DX*2)
-	JMP          next176
+	JMP          next206
 
-more177:
+more207:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -6330,14 +7095,14 @@ more177:
 	VMOVUPS      Z5, 64(AX)(DX*2)
 	VMOVUPS      Z2, (AX)(DX*2)
 
-next176:
+next206:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more177
+	JNZ  more207
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group175
+	JB   group205
 	VZEROUPPER
 	RET
 
@@ -6351,7 +7116,7 @@ TEXT ·merge3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group178:
+group208:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Z0
@@ -6384,9 +7149,9 @@ group178:
 	VMOVUPS      Z4, 64(AX)(DX*1)
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
-	JMP          next179
+	JMP          next209
 
-more180:
+more210:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -6430,14 +7195,14 @@ more180:
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
 
-next179:
+next209:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more180
+	JNZ  more210
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group178
+	JB   group208
 	VZEROUPPER
 	RET
 
@@ -6451,7 +7216,7 @@ TEXT ·split4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group181:
+group211:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -6486,9 +7251,9 @@ group181:
 	VMOVUPS Z5, (AX)(DX*2)
 	VMOVUPS Z0, 64(AX)(BX*1)
 	VMOVUPS Z1, (AX)(BX*1)
-	JMP     next182
+	JMP     next212
 
-more183:
+more213:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -6540,14 +7305,14 @@ more183:
 	VMOVUPS      Z5, 64(AX)(BX*1)
 	VMOVUPS      Z0, (AX)(BX*1)
 
-next182:
+next212:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more183
+	JNZ  more213
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group181
+	JB   group211
 	VZEROUPPER
 	RET
 
@@ -6561,7 +7326,7 @@ TEXT ·merge4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group184:
+group214:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -6596,9 +7361,9 @@ group184:
 	VMOVUPS Z5, 64(AX)(DX*2)
 	VMOVUPS Z0, (AX)(BX*1)
 	VMOVUPS Z1, 64(AX)(BX*1)
-	JMP     next185
+	JMP     next215
 
-more186:
+more216:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -6650,14 +7415,14 @@ more186:
 	VMOVUPS      Z0, (AX)(BX*1)
 	VMOVUPS      Z1, 64(AX)(BX*1)
 
-next185:
+next215:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more186
+	JNZ  more216
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group184
+	JB   group214
 	VZEROUPPER
 	RET
 
@@ -6670,7 +7435,7 @@ TEXT ·filterAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop187:
+loop217:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -6683,7 +7448,7 @@ loop187:
 	VMOVUPS      Z0, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop187
+	JL           loop217
 	VZEROUPPER
 	RET
 
@@ -6696,7 +7461,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop188:
+loop218:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -6711,7 +7476,760 @@ loop188:
 	VMOVUPS      Z5, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop188
+	JL           loop218
+	VZEROUPPER
+	RET
+
+// func largerAVX512(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·largerAVX512(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ a_base+24(FP), BX
+	MOVQ b_base+48(FP), SI
+
+loop219:
+	CMPQ    CX, $0x10
+	JL      tail220
+	VMOVUPS (BX)(AX*4), Z0
+	VMOVUPS (SI)(AX*4), Z1
+	VMAXPS  Z0, Z1, Z2
+	VMAXPS  Z1, Z0, Z0
+	VORPS   Z0, Z2, Z0
+	VMOVUPS Z0, (DX)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop219
+
+tail220:
+	TESTQ        CX, CX
+	JZ           done221
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VMAXPS       Z0, Z1, Z2
+	VMAXPS       Z1, Z0, Z0
+	VORPS        Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done221:
+	VZEROUPPER
+	RET
+
+// func logisticAVX512(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX512F
+TEXT ·logisticAVX512(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ a_base+24(FP), BX
+	MOVQ b_base+48(FP), SI
+
+loop222:
+	CMPQ         CX, $0x10
+	JL           tail223
+	VMOVUPS      (BX)(AX*4), Z0
+	VMOVUPS      (SI)(AX*4), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS word42480000<>+0(SB), Z1
+	VBROADCASTSS wordbf800000<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS word3f800000<>+0(SB), Z1
+	VBROADCASTSS word3f800000<>+0(SB), Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z3
+	VMAXPS       Z0, Z3, Z0
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS word395e8083<>+0(SB), Z4
+	VBROADCASTSS wordbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z0, Z6, Z7
+	VMOVAPS      Z3, Z0
+	VFMADD213PS  Z7, Z4, Z0
+	VBROADCASTSS word39500d01<>+0(SB), Z3
+	VBROADCASTSS word3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VPSLLD       $0x17, Z5, Z0
+	VMULPS       Z0, Z3, Z0
+	VADDPS       Z0, Z2, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	JMP          loop222
+
+tail223:
+	TESTQ        CX, CX
+	JZ           done224
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS word42480000<>+0(SB), Z1
+	VBROADCASTSS wordbf800000<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS word3f800000<>+0(SB), Z1
+	VBROADCASTSS word3f800000<>+0(SB), Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z3
+	VMAXPS       Z0, Z3, Z0
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VMOVAPS      Z0, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS word395e8083<>+0(SB), Z4
+	VBROADCASTSS wordbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z0, Z6, Z7
+	VMOVAPS      Z3, Z0
+	VFMADD213PS  Z7, Z4, Z0
+	VBROADCASTSS word39500d01<>+0(SB), Z3
+	VBROADCASTSS word3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VPSLLD       $0x17, Z5, Z0
+	VMULPS       Z0, Z3, Z0
+	VADDPS       Z0, Z2, Z0
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done224:
+	VZEROUPPER
+	RET
+
+// func candidateAVX512(n []float32, x []float32, r []float32, u []float32)
+// Requires: AVX, AVX512F
+TEXT ·candidateAVX512(SB), NOSPLIT, $0-96
+	XORQ AX, AX
+	MOVQ n_len+8(FP), CX
+	MOVQ n_base+0(FP), DX
+	MOVQ r_base+48(FP), BX
+	MOVQ u_base+72(FP), SI
+	MOVQ x_base+24(FP), DI
+
+loop225:
+	CMPQ         CX, $0x10
+	JL           tail226
+	VMOVUPS      (BX)(AX*4), Z0
+	VMOVUPS      (SI)(AX*4), Z1
+	VMOVUPS      (DI)(AX*4), Z2
+	VBROADCASTSS word3f800000<>+0(SB), Z3
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS word42480000<>+0(SB), Z1
+	VBROADCASTSS word40000000<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS word40000000<>+0(SB), Z1
+	VBROADCASTSS word3f800000<>+0(SB), Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSS word4b40007f<>+0(SB), Z5
+	VMOVAPS      Z0, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS word395e8083<>+0(SB), Z5
+	VBROADCASTSS wordbf318000<>+0(SB), Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z0, Z7, Z8
+	VMOVAPS      Z4, Z0
+	VFMADD213PS  Z8, Z5, Z0
+	VBROADCASTSS word39500d01<>+0(SB), Z4
+	VBROADCASTSS word3ab60b61<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3c088889<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VPSLLD       $0x17, Z6, Z0
+	VMULPS       Z0, Z4, Z0
+	VADDPS       Z0, Z2, Z0
+	VDIVPS       Z0, Z1, Z0
+	VSUBPS       Z0, Z3, Z0
+	VMOVUPS      Z0, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	JMP          loop225
+
+tail226:
+	TESTQ        CX, CX
+	JZ           done227
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VMOVUPS.Z    (DI)(AX*4), K1, Z2
+	VBROADCASTSS word3f800000<>+0(SB), Z3
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS word42480000<>+0(SB), Z1
+	VBROADCASTSS word40000000<>+0(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS word40000000<>+0(SB), Z1
+	VBROADCASTSS word3f800000<>+0(SB), Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSS word4b40007f<>+0(SB), Z5
+	VMOVAPS      Z0, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS word395e8083<>+0(SB), Z5
+	VBROADCASTSS wordbf318000<>+0(SB), Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z0, Z7, Z8
+	VMOVAPS      Z4, Z0
+	VFMADD213PS  Z8, Z5, Z0
+	VBROADCASTSS word39500d01<>+0(SB), Z4
+	VBROADCASTSS word3ab60b61<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3c088889<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z4
+	VPSLLD       $0x17, Z6, Z0
+	VMULPS       Z0, Z4, Z0
+	VADDPS       Z0, Z2, Z0
+	VDIVPS       Z0, Z1, Z0
+	VSUBPS       Z0, Z3, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done227:
+	VZEROUPPER
+	RET
+
+// func blendAVX512(h []float32, out []float32, z []float32, n []float32)
+// Requires: AVX, AVX512F
+TEXT ·blendAVX512(SB), NOSPLIT, $0-96
+	XORQ AX, AX
+	MOVQ h_len+8(FP), CX
+	MOVQ h_base+0(FP), DX
+	MOVQ out_base+24(FP), BX
+	MOVQ z_base+48(FP), SI
+	MOVQ n_base+72(FP), DI
+
+loop228:
+	CMPQ        CX, $0x10
+	JL          tail229
+	VMOVUPS     (DI)(AX*4), Z0
+	VMOVUPS     (SI)(AX*4), Z1
+	VMOVUPS     (DX)(AX*4), Z2
+	VSUBPS      Z0, Z2, Z2
+	VMOVAPS     Z1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	VMOVUPS     Z1, (DX)(AX*4)
+	VMOVUPS     Z1, (BX)(AX*4)
+	ADDQ        $0x10, AX
+	SUBQ        $0x10, CX
+	JMP         loop228
+
+tail229:
+	TESTQ        CX, CX
+	JZ           done230
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (DI)(AX*4), K1, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VMOVUPS.Z    (DX)(AX*4), K1, Z2
+	VSUBPS       Z0, Z2, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z0, Z2, Z1
+	VMOVUPS      Z1, K1, (DX)(AX*4)
+	VMOVUPS      Z1, K1, (BX)(AX*4)
+
+done230:
+	VZEROUPPER
+	RET
+
+// func gateSlopesAVX512(dr []float32, dz []float32, dn []float32, du []float32, r []float32, z []float32, n []float32, u []float32, h []float32)
+// Requires: AVX, AVX512F
+TEXT ·gateSlopesAVX512(SB), NOSPLIT, $0-216
+	VBROADCASTSS word3f800000<>+0(SB), Z0
+	XORQ         AX, AX
+	MOVQ         dr_len+8(FP), CX
+	MOVQ         dr_base+0(FP), DX
+	MOVQ         dz_base+24(FP), BX
+	MOVQ         dn_base+48(FP), SI
+	MOVQ         du_base+72(FP), DI
+	MOVQ         r_base+96(FP), R8
+	MOVQ         z_base+120(FP), R9
+	MOVQ         n_base+144(FP), R10
+	MOVQ         u_base+168(FP), R11
+	MOVQ         h_base+192(FP), R12
+
+loop231:
+	CMPQ    CX, $0x10
+	JL      tail232
+	VMOVUPS (R8)(AX*4), Z1
+	VMOVUPS (R9)(AX*4), Z2
+	VMOVUPS (R10)(AX*4), Z3
+	VSUBPS  Z2, Z0, Z4
+	VMULPS  Z3, Z3, Z5
+	VSUBPS  Z5, Z0, Z5
+	VMULPS  Z5, Z4, Z5
+	VMULPS  Z1, Z5, Z6
+	VMOVUPS (R11)(AX*4), Z7
+	VMULPS  Z7, Z6, Z7
+	VSUBPS  Z1, Z0, Z1
+	VMULPS  Z1, Z7, Z1
+	VMOVUPS Z1, (DX)(AX*4)
+	VMOVUPS (R12)(AX*4), Z1
+	VSUBPS  Z3, Z1, Z1
+	VMULPS  Z2, Z1, Z1
+	VMULPS  Z4, Z1, Z1
+	VMOVUPS Z1, (BX)(AX*4)
+	VMOVUPS Z5, (SI)(AX*4)
+	VMOVUPS Z6, (DI)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop231
+
+tail232:
+	TESTQ        CX, CX
+	JZ           done233
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
+	VMOVUPS.Z    (R8)(AX*4), K1, Z1
+	VMOVUPS.Z    (R9)(AX*4), K1, Z2
+	VMOVUPS.Z    (R10)(AX*4), K1, Z3
+	VSUBPS       Z2, Z0, Z4
+	VMULPS       Z3, Z3, Z5
+	VSUBPS       Z5, Z0, Z5
+	VMULPS       Z5, Z4, Z5
+	VMULPS       Z1, Z5, Z6
+	VMOVUPS.Z    (R11)(AX*4), K1, Z7
+	VMULPS       Z7, Z6, Z7
+	VSUBPS       Z1, Z0, Z0
+	VMULPS       Z0, Z7, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+	VMOVUPS.Z    (R12)(AX*4), K1, Z0
+	VSUBPS       Z3, Z0, Z0
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z4, Z0, Z0
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+	VMOVUPS      Z5, K1, (SI)(AX*4)
+	VMOVUPS      Z6, K1, (DI)(AX*4)
+
+done233:
+	VZEROUPPER
+	RET
+
+// func maxPlusAVX512(dst []float32, x []float32, m []float32, stride int)
+// Requires: AVX, AVX512F
+TEXT ·maxPlusAVX512(SB), NOSPLIT, $0-80
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ m_base+48(FP), BX
+
+loop234:
+	CMPQ         CX, $0x10
+	JL           tail235
+	VBROADCASTSS wordff800000<>+0(SB), Z0
+	MOVQ         stride+72(FP), SI
+	SHLQ         $0x02, SI
+	MOVQ         x_len+32(FP), R8
+	XORQ         DI, DI
+	LEAQ         (BX)(AX*4), R9
+
+down237:
+	MOVQ         x_base+24(FP), R10
+	VBROADCASTSS (R10)(DI*4), Z1
+	VMOVUPS      (R9), Z2
+	VADDPS       Z2, Z1, Z1
+	VMAXPS       Z1, Z0, Z0
+	ADDQ         SI, R9
+	INCQ         DI
+	CMPQ         DI, R8
+	JL           down237
+	VMOVUPS      Z0, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	JMP          loop234
+
+tail235:
+	TESTQ        CX, CX
+	JZ           done236
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VBROADCASTSS wordff800000<>+0(SB), Z0
+	MOVQ         stride+72(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         x_len+32(FP), DI
+	XORQ         SI, SI
+	LEAQ         (BX)(AX*4), BX
+
+down238:
+	MOVQ         x_base+24(FP), R8
+	VBROADCASTSS (R8)(SI*4), Z1
+	VMOVUPS.Z    (BX), K1, Z2
+	VADDPS       Z2, Z1, Z1
+	VMAXPS       Z1, Z0, Z0
+	ADDQ         CX, BX
+	INCQ         SI
+	CMPQ         SI, DI
+	JL           down238
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done236:
+	VZEROUPPER
+	RET
+
+// func sumExpAVX512(dst []float32, top []float32, x []float32, m []float32, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumExpAVX512(SB), NOSPLIT, $0-104
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ top_base+24(FP), BX
+	MOVQ m_base+72(FP), SI
+
+loop239:
+	CMPQ    CX, $0x10
+	JL      tail240
+	VMOVUPS (BX)(AX*4), Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    stride+96(FP), DI
+	SHLQ    $0x02, DI
+	MOVQ    x_len+56(FP), R9
+	XORQ    R8, R8
+	LEAQ    (SI)(AX*4), R10
+
+down242:
+	MOVQ         x_base+48(FP), R11
+	VBROADCASTSS (R11)(R8*4), Z2
+	VMOVUPS      (R10), Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS wordff7fffff<>+0(SB), Z3
+	VMAXPS       Z0, Z3, Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS word395e8083<>+0(SB), Z4
+	VBROADCASTSS wordbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS word39500d01<>+0(SB), Z3
+	VBROADCASTSS word3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS word1b71c901<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         DI, R10
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           down242
+	VMOVUPS      Z1, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	JMP          loop239
+
+tail240:
+	TESTQ        CX, CX
+	JZ           done241
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         stride+96(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         x_len+56(FP), DI
+	XORQ         BX, BX
+	LEAQ         (SI)(AX*4), SI
+
+down243:
+	MOVQ         x_base+48(FP), R8
+	VBROADCASTSS (R8)(BX*4), Z2
+	VMOVUPS.Z    (SI), K1, Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS wordff7fffff<>+0(SB), Z3
+	VMAXPS       Z0, Z3, Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS word395e8083<>+0(SB), Z4
+	VBROADCASTSS wordbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS word39500d01<>+0(SB), Z3
+	VBROADCASTSS word3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS word1b71c901<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         CX, SI
+	INCQ         BX
+	CMPQ         BX, DI
+	JL           down243
+	VMOVUPS      Z1, K1, (DX)(AX*4)
+
+done241:
+	VZEROUPPER
+	RET
+
+// func spreadAVX512(dst []float32, from []float32, counts []float32, top []float32, x []float32, m []float32, stride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·spreadAVX512(SB), NOSPLIT, $0-152
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ from_base+24(FP), BX
+	MOVQ m_base+120(FP), SI
+	MOVQ counts_base+48(FP), DI
+
+loop244:
+	CMPQ    CX, $0x10
+	JL      tail245
+	VMOVUPS (BX)(AX*4), Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    stride+144(FP), R8
+	SHLQ    $0x02, R8
+	MOVQ    x_len+104(FP), R10
+	XORQ    R9, R9
+	LEAQ    (SI)(AX*4), R11
+	LEAQ    (DI)(AX*4), R12
+
+down247:
+	VMOVUPS      (R11), Z2
+	VADDPS       Z2, Z0, Z2
+	MOVQ         top_base+72(FP), R13
+	VBROADCASTSS (R13)(R9*4), Z3
+	VBROADCASTSS wordff7fffff<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS word395e8083<>+0(SB), Z4
+	VBROADCASTSS wordbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS word39500d01<>+0(SB), Z3
+	VBROADCASTSS word3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS word1b71c901<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	MOVQ         x_base+96(FP), R13
+	VBROADCASTSS (R13)(R9*4), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      (R12), Z3
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z2, (R12)
+	ADDQ         R8, R11
+	ADDQ         R8, R12
+	INCQ         R9
+	CMPQ         R9, R10
+	JL           down247
+	VMOVUPS      Z1, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	JMP          loop244
+
+tail245:
+	TESTQ        CX, CX
+	JZ           done246
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         stride+144(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         x_len+104(FP), R8
+	XORQ         BX, BX
+	LEAQ         (SI)(AX*4), SI
+	LEAQ         (DI)(AX*4), DI
+
+down248:
+	VMOVUPS.Z    (SI), K1, Z2
+	VADDPS       Z2, Z0, Z2
+	MOVQ         top_base+72(FP), R9
+	VBROADCASTSS (R9)(BX*4), Z3
+	VBROADCASTSS wordff7fffff<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z3, Z2, Z2
+	VBROADCASTSS wordc2480000<>+0(SB), Z3
+	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VMOVAPS      Z2, Z5
+	VFMADD213PS  Z4, Z3, Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z3
+	VSUBPS       Z3, Z5, Z3
+	VBROADCASTSS word395e8083<>+0(SB), Z4
+	VBROADCASTSS wordbf318000<>+0(SB), Z6
+	VMOVAPS      Z3, Z7
+	VFMADD213PS  Z2, Z6, Z7
+	VMOVAPS      Z3, Z2
+	VFMADD213PS  Z7, Z4, Z2
+	VBROADCASTSS word39500d01<>+0(SB), Z3
+	VBROADCASTSS word3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VPSLLD       $0x17, Z5, Z2
+	VMULPS       Z2, Z3, Z2
+	VBROADCASTSS word1b71c901<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	MOVQ         x_base+96(FP), R9
+	VBROADCASTSS (R9)(BX*4), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS.Z    (DI), K1, Z3
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z2, K1, (DI)
+	ADDQ         CX, SI
+	ADDQ         CX, DI
+	INCQ         BX
+	CMPQ         BX, R8
+	JL           down248
+	VMOVUPS      Z1, K1, (DX)(AX*4)
+
+done246:
 	VZEROUPPER
 	RET
 
@@ -6734,7 +8252,7 @@ TEXT ·transpose8AVX2(SB), NOSPLIT, $0-72
 	LEAQ (R12)(DX*1), DX
 	XORQ R13, R13
 
-loop189:
+loop249:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -6761,6 +8279,6 @@ loop189:
 	ADDQ        CX, AX
 	ADDQ        $0x10, R13
 	SUBQ        $0x04, BX
-	JG          loop189
+	JG          loop249
 	VZEROUPPER
 	RET

@@ -13,6 +13,7 @@ const TileRows = 6
 // as its first slice has, and its destination may be one of its sources. No bounds are checked.
 type Set struct {
 	Name string
+	SequenceSet
 	// TileCols is the most columns that one call of Tile computes, and the stride of its b.
 	TileCols int
 	// Tile sets c[i ldc + j] = start[i ldStart + j] + the sum over p < depth of
@@ -63,6 +64,26 @@ const StripRow = 2 * kernels.StripWidth
 // transforms the rows j + q span, q < radix, for each j < span. The twiddle of q > 0 is
 // exp(-2 pi i j q / (radix span)), the pair of floats numbered j (radix - 1) + q - 1.
 type Pass func(strip, twiddles []float32, span int)
+
+// SequenceSet is the part of a [Set] for pooling, the GRU and the CRF.
+type SequenceSet struct {
+	Max       func(dst, a, b []float32)    // dst = max(a, b), which keeps a NaN
+	Logistic  func(dst, a, b []float32)    // dst = 1 / (1 + exp(-a - b))
+	Candidate func(n, x, r, u []float32)   // n = tanh(x + r u)
+	Blend     func(h, out, z, n []float32) // h = out = n + z (h - n)
+	// GateSlopes finds the slopes of Blend's result along the sums within r, z and n, and along u.
+	GateSlopes func(dr, dz, dn, du, r, z, n, u, h []float32)
+
+	// The rest take a matrix m with a row of stride floats for each element of x, which is not empty.
+	// They treat a top of -Inf as finite, and may round an exponential below 1e-21 to zero.
+
+	// MaxPlus sets dst[j] to the maximum over i of x[i] + m[i][j].
+	MaxPlus func(dst, x, m []float32, stride int)
+	// SumExp sets dst[j] to the sum over i of exp(x[i] + m[i][j] - top[j]).
+	SumExp func(dst, top, x, m []float32, stride int)
+	// Spread adds x[i] exp(from[j] + m[i][j] - top[i]) to counts[i][j], and sets dst[j] to its sum over i.
+	Spread func(dst, from, counts, top, x, m []float32, stride int)
+}
 
 // Supported returns the sets that this processor can run, the fastest first.
 func Supported() []*Set { return append(native(), &portable) }

@@ -15,6 +15,9 @@ func main() {
 		set.adam()
 		set.shrink()
 		set.fourier()
+		set.larger()
+		set.gates()
+		set.chain()
 	}
 	transpose8()
 	Generate()

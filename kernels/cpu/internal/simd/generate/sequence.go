@@ -1,6 +1,3 @@
-//go:build ignore
-
-// This command writes the routines of simd.SequenceSet.
 package main
 
 import (
@@ -9,15 +6,6 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
-
-func main() {
-	for _, set := range []isa{avx2, avx512} {
-		set.larger()
-		set.gates()
-		set.chain()
-	}
-	Generate()
-}
 
 // larger takes the maximum both ways round, since VMAXPS keeps a NaN only in its second operand.
 // The bits that the two have between them are those of the maximum, or of a NaN.

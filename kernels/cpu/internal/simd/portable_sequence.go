@@ -2,36 +2,6 @@ package simd
 
 import "math"
 
-//go:generate go run -C generate sequence.go vector.go activations.go product.go -out ../sequence_routines_amd64.s -stubs ../sequence_routines_amd64.go -pkg simd
-
-// SequenceSet is one instruction set's routines for pooling, the GRU and the CRF, under the rules of [Set].
-type SequenceSet struct {
-	Max       func(dst, a, b []float32)    // dst = max(a, b), which keeps a NaN
-	Logistic  func(dst, a, b []float32)    // dst = 1 / (1 + exp(-a - b))
-	Candidate func(n, x, r, u []float32)   // n = tanh(x + r u)
-	Blend     func(h, out, z, n []float32) // h = out = n + z (h - n)
-	// GateSlopes finds the slopes of Blend's result along the sums within r, z and n, and along u.
-	GateSlopes func(dr, dz, dn, du, r, z, n, u, h []float32)
-
-	// The rest take a matrix m with a row of stride floats for each element of x, which is not empty.
-	// They treat a top of -Inf as finite, and may round an exponential below 1e-21 to zero.
-
-	// MaxPlus sets dst[j] to the maximum over i of x[i] + m[i][j].
-	MaxPlus func(dst, x, m []float32, stride int)
-	// SumExp sets dst[j] to the sum over i of exp(x[i] + m[i][j] - top[j]).
-	SumExp func(dst, top, x, m []float32, stride int)
-	// Spread adds x[i] exp(from[j] + m[i][j] - top[i]) to counts[i][j], and sets dst[j] to its sum over i.
-	Spread func(dst, from, counts, top, x, m []float32, stride int)
-}
-
-// Sequence returns the routines that go with s.
-func (s *Set) Sequence() *SequenceSet {
-	if native := nativeSequence(s); native != nil {
-		return native
-	}
-	return &portableSequence
-}
-
 var portableSequence = SequenceSet{larger, logistic, candidate, blend, gateSlopes, maxPlus, sumExp, spread}
 
 func larger(dst, a, b []float32) {
