@@ -135,7 +135,7 @@ func (f *fitter) findCentres(ctx context.Context, fused []float32) (rule, error)
 		tried := calibration{Priors: f.Priors}
 		if loss := tried.fit(all, evidence); loss < least {
 			least, f.Shrinkage = loss, shrinkage
-			f.calibration.fit(clean, evidence)
+			f.fit(clean, evidence)
 		}
 	}
 	return pooled(&divided, -1).rule(f.Shrinkage)
