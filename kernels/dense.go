@@ -29,8 +29,8 @@ func (f Activation) String() string { return [...]string{"Identity", "ReLU", "GE
 // A's live count limits the rows of Out or, with TransposeA, the terms of the sum.
 // A bf16 product may evaluate GELU as GELUTanh; Activate never does.
 type MatMul struct {
-	Out                    Tensor // compute or F32
-	A, B                   Tensor // compute
+	Out                    Tensor // of their type, or F32
+	A, B                   Tensor // both compute, or both F32
 	Bias                   Tensor // optional, [1 x Out.Cols] of Out's type
 	TransposeA, TransposeB bool
 	Accumulate             bool
@@ -68,7 +68,7 @@ func (op MatMul) Check() {
 
 // Activate computes Out = dropout(f(X)).
 type Activate struct {
-	Out, X     Tensor // compute
+	Out, X     Tensor // both compute, or both F32
 	Activation Activation
 	Dropout    Dropout
 }
