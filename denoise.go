@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -40,10 +42,6 @@ type DenoiseOptions struct {
 	Plot string // a picture to draw the first result in, beside its input
 }
 
-func (o DenoiseOptions) method() shearlet.Options {
-	return shearlet.Options{Sigma: o.Sigma, Soft: o.Soft}
-}
-
 func (o DenoiseOptions) validate() error {
 	switch {
 	case o.Out == "" || o.Out == input.Stdin:
@@ -53,7 +51,7 @@ func (o DenoiseOptions) validate() error {
 	case o.To != "" && !isImageExtension("."+o.To):
 		return fmt.Errorf("unknown image format %q: use png, jpg, tif or npy", o.To)
 	}
-	return cmp.Or(o.Validate(), o.method().Validate(), plot.Check(o.Plot))
+	return cmp.Or(o.Validate(), shearlet.Options{Sigma: o.Sigma}.Validate())
 }
 
 // denoiseBatchValues is how many samples are gathered before they go to the device.
@@ -69,10 +67,16 @@ type denoising struct {
 	waiting  []*noisyFile // pictures that are to share batches
 	values   int          // in those
 
+	unmeasured atomic.Int64
+
 	mutex  sync.Mutex
 	done   int
 	errs   []error // for each file
 	failed int
+}
+
+func (d *denoising) method() shearlet.Options {
+	return shearlet.Options{Sigma: d.Sigma, Soft: d.Soft, Unmeasured: &d.unmeasured}
 }
 
 // noisyFile is an open input. It has an error, or one of the three kinds of content.
@@ -104,6 +108,10 @@ func Denoise(ctx context.Context, options DenoiseOptions) error {
 	}
 	d := &denoising{DenoiseOptions: options, denoiser: shearlet.New(device)}
 	if err == nil {
+		found := len(files)
+		if files = withoutResults(files, options.Out); len(files) < found {
+			options.Report.Notef("passing over %d file(s) in the output folder", found-len(files))
+		}
 		d.places, err = newDenoisePlaces(options, files)
 	}
 	if err == nil {
@@ -147,6 +155,9 @@ func (d *denoising) run(ctx context.Context, files []input.File) error {
 	}
 	d.startPictures(ctx)
 	_ = d.workers.Wait() // each file keeps its own error
+	if count := d.unmeasured.Load(); count > 0 {
+		d.Report.Notef("%d image(s) or signal(s) are unchanged, being too flat or too short for an estimate of their noise; give --sigma to clean them", count)
+	}
 
 	switch first := cmp.Or(d.errs...); {
 	case ctx.Err() != nil:
@@ -191,13 +202,17 @@ func (f *noisyFile) open() error {
 		f.array, err = npy.NewReader(r, f.Name())
 		return err
 	}
-	switch {
+	switch extension := input.Extension(f.Path); {
 	case picture.Is(head, dicom.Format):
 		f.picture, err = picture.Decode(r, f.Name(), dicom.Format)
 	case recording.Is(f.Path):
 		if f.recording, err = recording.Open(f.Path); err == nil {
 			f.close = f.recording.Close
 		}
+	case extension == ".npz":
+		err = fmt.Errorf("%s is an archive of arrays: unpack it with unzip, and denoise the .npy files", f.Name())
+	case slices.Contains(sensorExtensions, extension):
+		err = fmt.Errorf("%s is empty, damaged or not a standard %s file", f.Name(), extension)
 	default:
 		err = fmt.Errorf("%s is %w", f.Name(), errNotSensorData)
 	}

@@ -12,11 +12,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/npy"
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/data/picture"
 	"github.com/medley/medley/data/recording"
 	"github.com/medley/medley/internal/plot"
+	"github.com/medley/medley/internal/samples"
 	"github.com/medley/medley/models/shearlet"
 )
 
@@ -40,6 +42,12 @@ func (d *denoising) cleanPictures(ctx context.Context, files []*noisyFile, heigh
 	}
 	cleaned := slices.Concat(planes...)
 	err := d.cleanPlanes(ctx, cleaned, height, width)
+	if err != nil && len(files) > 1 && ctx.Err() == nil { // one picture must not fail the rest
+		for i := range files {
+			d.cleanPictures(ctx, files[i:i+1], height, width)
+		}
+		return
+	}
 	var writers errgroup.Group
 	writers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, f := range files {
@@ -68,7 +76,7 @@ func (f *noisyFile) named(err error) error {
 }
 
 func writePicture(path string, p *picture.Picture) error {
-	if extensionOf(path) != ".npy" {
+	if input.Extension(path) != ".npy" {
 		return p.Write(path)
 	}
 	shape := append(slices.DeleteFunc([]int{p.Frames, p.Channels}, func(n int) bool { return n == 1 }), p.Height, p.Width)
@@ -83,12 +91,11 @@ func (d *denoising) cleanArray(ctx context.Context, f *noisyFile) error {
 	if len(header.Shape) == 0 || header.DType == npy.Bool {
 		return fmt.Errorf("%s holds no signal or image: it needs numbers along at least one axis", f.Name())
 	}
-	last := len(header.Shape) - 1
-	height, width, total := 1, header.Shape[last], header.Rows()*header.RowLen()
-	if last > 0 && d.Dims != 1 {
-		height = header.Shape[last-1]
+	height, width, err := d.planeOf(f.Name(), header.Shape)
+	if err != nil {
+		return err
 	}
-	area := max(height*width, 1)
+	area, total := max(height*width, 1), header.Rows()*header.RowLen()
 	if area > picture.MaxPixels {
 		return fmt.Errorf("%s: %d x %d values are over the limit of %d for one image or signal", f.Name(), height, width, picture.MaxPixels)
 	}
@@ -111,16 +118,41 @@ func (d *denoising) cleanArray(ctx context.Context, f *noisyFile) error {
 	})
 }
 
-// cleanBlock sends only each plane's differences from one of its values through float32, so that
+// planeOf returns the size of an array's images or signals. It refuses a last axis that is more
+// likely to hold channels or colours, unless the user has asked for images.
+func (d *denoising) planeOf(name string, shape []int) (height, width int, err error) {
+	const shortest, elongated = 16, 32
+	height, width = 1, shape[len(shape)-1]
+	if len(shape) > 1 {
+		height = shape[len(shape)-2]
+	}
+	switch {
+	case min(height, width) <= 1:
+		return 1, height * width, nil
+	case d.Dims == 2:
+	case width < shortest && height >= max(shortest, 2*width):
+		return 0, 0, fmt.Errorf("%s: the last axis of its shape %v looks like channels or colours, which must come before time or an image's axes: "+
+			"save numpy.moveaxis(x, -1, 0), and add --dims 1 for signals; --dims 2 takes it for images as it is", name, shape)
+	case d.Dims == 1 && height >= elongated*width:
+		d.Report.Notef("%s: cleaning %d signals of %d samples; if time is the longer axis, transpose the array", name, height, width)
+	case d.Dims == 0 && (height < shortest && width >= 2*shortest || max(height, width) >= elongated*min(height, width)):
+		d.Report.Notef("%s: cleaning it as images of %d x %d; for signals, put time last and add --dims 1", name, height, width)
+	}
+	if d.Dims == 1 {
+		height = 1
+	}
+	return height, width, nil
+}
+
+// cleanBlock sends only each plane's differences from a typical value through float32, so that
 // a large offset costs no precision.
 func (d *denoising) cleanBlock(ctx context.Context, f *noisyFile, block []float64, height, width int) error {
-	finite := func(v float64) bool { return v-v == 0 }
 	area, narrow := height*width, make([]float32, 0, len(block))
 	var offsets []float64
 	for plane := range slices.Chunk(block, area) {
-		offset := plane[max(slices.IndexFunc(plane, finite), 0)]
+		offset, _ := samples.Typical(plane)
 		for _, v := range plane {
-			if finite(v) {
+			if !samples.Missing(v) {
 				v = max(-math.MaxFloat32, min(v-offset, math.MaxFloat32))
 			}
 			narrow = append(narrow, float32(v))
@@ -132,7 +164,7 @@ func (d *denoising) cleanBlock(ctx context.Context, f *noisyFile, block []float6
 	}
 	var before, after []float32
 	for i, v := range block {
-		if finite(v) {
+		if !samples.Missing(v) {
 			block[i] = float64(narrow[i]) + offsets[i/area]
 		}
 		if f.plot != "" && i < area {
@@ -159,14 +191,14 @@ func (d *denoising) cleanRecording(ctx context.Context, f *noisyFile) error {
 			groups[channel.Samples] = append(groups[channel.Samples], c)
 		}
 	}
-	for samples, members := range groups {
+	for length, members := range groups {
 		read := func(i, start int, dst []float32) error { return r.Read(members[i], start, dst) }
-		stream, err := d.denoiser.Stream(shearlet.Channels{Count: len(members), Samples: samples, Read: read, Panel: d.Dims == 2}, d.method())
+		stream, err := d.denoiser.Stream(shearlet.Channels{Count: len(members), Samples: length, Read: read, Panel: d.Dims == 2}, d.method())
 		if err != nil {
 			return err
 		}
 		for i, c := range members {
-			sources[c] = func(start int, dst []float32) error { return stream.Read(ctx, i, start, dst) }
+			sources[c] = func(start int, dst []float32) error { return f.named(stream.Read(ctx, i, start, dst)) }
 		}
 	}
 	source := func(c, start int, dst []float32) error { return sources[c](start, dst) }

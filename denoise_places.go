@@ -32,9 +32,9 @@ func newDenoisePlaces(options DenoiseOptions, files []input.File) (*denoisePlace
 		p.root = commonFolder(options.Inputs, files)
 	}
 	if options.Plot != "" {
-		return p, p.take(options.Plot, "the plot")
+		p.taken[realPath(options.Plot)] = "the plot"
 	}
-	return p, nil
+	return p, checkPlot(options.Plot, files)
 }
 
 func isFolder(path string) bool {
@@ -91,10 +91,12 @@ func (p *denoisePlaces) claim(f *noisyFile) (string, error) {
 		path = filepath.Join(p.out, p.resultName(f))
 	}
 	paths := []string{path}
-	switch extension := extensionOf(path); {
-	case f.array != nil && extension != ".npy" && isImageExtension(extension):
-		return "", fmt.Errorf("cannot write the array %s as %s: use .npy", f.Name(), path)
-	case f.picture != nil && extension != ".npy":
+	switch {
+	case f.array != nil && p.root == "": // in a folder, it is named as its input is
+		if err := checkExtension(path, ".npy"); err != nil {
+			return "", UsageError{Err: err}
+		}
+	case f.picture != nil && input.Extension(path) != ".npy":
 		paths = f.picture.Paths(path)
 	}
 	for _, each := range paths {
@@ -114,7 +116,7 @@ func (p *denoisePlaces) resultName(f *noisyFile) string {
 		return name
 	}
 	name = strings.TrimSuffix(name, ".gz")
-	has, want := extensionOf(name), f.picture.Extension()
+	has, want := input.Extension(name), f.picture.Extension()
 	if p.to != "" {
 		want = "." + p.to
 	}
@@ -127,10 +129,18 @@ func (p *denoisePlaces) resultName(f *noisyFile) string {
 	return name + want
 }
 
-func extensionOf(path string) string {
-	return strings.ToLower(filepath.Ext(strings.TrimSuffix(path, ".gz")))
-}
+func isImageExtension(extension string) bool { return slices.Contains(imageExtensions, extension) }
 
-func isImageExtension(extension string) bool {
-	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".tif", ".tiff", ".npy"}, extension)
+// withoutResults leaves out what a folder has under the output, which an earlier run put there.
+// If nothing else is left, the output is no subfolder of the input, and all stay.
+func withoutResults(files []input.File, out string) []input.File {
+	if !isFolder(out) {
+		return files
+	}
+	out = realPath(out)
+	inOutput := func(f input.File) bool { return filepath.IsLocal(relative(out, realPath(filepath.Dir(f.Path)))) }
+	if !slices.ContainsFunc(files, func(f input.File) bool { return !inOutput(f) }) {
+		return files
+	}
+	return slices.DeleteFunc(files, func(f input.File) bool { return f.InFolder && inOutput(f) })
 }

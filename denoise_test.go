@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"image"
 	"image/color"
 	"image/png"
@@ -206,5 +207,58 @@ func TestCancelledDenoiseLeavesNoOutput(t *testing.T) {
 	err := Denoise(ctx, DenoiseOptions{Inputs: []string{"a.png"}, Out: "b.png"})
 	if left, _ := filepath.Glob("b.*"); !errors.Is(err, context.Canceled) || left != nil {
 		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
+
+func TestDenoiseRefusesAHugeSampleWhereverItIs(t *testing.T) {
+	const width = 64
+	l := newNoiseLab(t)
+	for _, at := range []int{0, 999} {
+		values := make([]float64, width*width)
+		for i := range values {
+			values[i] = l.sample(i % width)
+		}
+		values[at] = math.MinInt32
+		l.array("in.npy", npy.Header{DType: npy.Float64, Shape: []int{width, width}}, values)
+		if err := l.denoise(DenoiseOptions{Out: "out.npy"}, "in.npy"); err == nil || !strings.Contains(err.Error(), "mark missing samples with NaN") {
+			t.Errorf("at %d: %v", at, err)
+		}
+	}
+}
+
+func TestDenoiseRefusesOrExplainsOddArrays(t *testing.T) {
+	l := newNoiseLab(t)
+	for _, c := range []struct {
+		shape     []int
+		dims      int
+		out, want string // in the error or the notes; "" for a clean signal
+	}{
+		{[]int{400, 3}, 0, "out.npy", "looks like channels"},
+		{[]int{400, 3}, 1, "out.npy", "looks like channels"},
+		{[]int{20, 20, 3}, 0, "out.npy", "looks like channels"},
+		{[]int{3, 400}, 0, "out.npy", "as images of 3 x 400"},
+		{[]int{640, 20}, 1, "out.npy", "640 signals of 20 samples"},
+		{[]int{3}, 0, "out.npy", "give --sigma"},
+		{[]int{256}, 0, "out.csv", "use .npy"},
+		{[]int{1, 256}, 0, "out.npy", ""},
+		{[]int{256, 1}, 1, "out.npy", ""},
+	} {
+		header := npy.Header{DType: npy.Float64, Shape: c.shape}
+		values := make([]float64, header.Rows()*header.RowLen())
+		for i := range values {
+			values[i] = l.sample(i)
+		}
+		l.array("in.npy", header, values)
+		said, options := "", DenoiseOptions{Out: c.out, Dims: c.dims}
+		options.Report.OnNote = func(note string) { said += note }
+		err := l.denoise(options, "in.npy")
+		if said += fmt.Sprint(err); !strings.Contains(said, c.want) {
+			t.Errorf("%+v gives %q", c, said)
+		}
+		if c.want == "" {
+			l.must(err)
+			_, cleaned := l.readArray(c.out)
+			l.wantClean("the signal", 256, 256, func(i int) float64 { return cleaned[i] })
+		}
 	}
 }

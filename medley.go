@@ -73,6 +73,7 @@ type Reading struct {
 	Label    string   // the class
 	Group    string   // what keeps rows on one side of a split, such as the patient
 	Ignore   []string // what is no feature
+	Header   string   // "yes" or "no": whether the first row names the columns; told from the rows if empty
 	Sheet    string   // of a workbook; the first if empty
 	Text, ID string   // for notes in a table: their text, and their id
 }

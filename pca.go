@@ -17,7 +17,6 @@ import (
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/data/weights"
-	"github.com/medley/medley/data/xlsx"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/plot"
 	"github.com/medley/medley/models/pca"
@@ -61,13 +60,16 @@ func (o PCAOptions) fitting(report progress.Reporter) (pca.Options, error) {
 	default:
 		return options, fmt.Errorf("cannot keep %v components: give a whole number, or a share of the variance between 0 and 1", n)
 	}
-	return options, plot.Check(o.Plot)
+	return options, nil
 }
 
 func trainPCA(ctx context.Context, job *trainingJob) error {
 	options, err := job.PCA.fitting(job.Report)
 	if err != nil {
 		return UsageError{err}
+	}
+	if err := checkPlot(job.PCA.Plot, job.data); err != nil {
+		return err
 	}
 	rows, err := job.openTable(job.data, table.Options{Report: job.Report})
 	if err != nil {
@@ -105,13 +107,6 @@ func trainPCA(ctx context.Context, job *trainingJob) error {
 		return err
 	}
 	return plot.Scree(job.PCA.Plot, model.Scree, model.Count())
-}
-
-// openTable fills in the options from what the user said about reading.
-func (r Reading) openTable(files []input.File, options table.Options) (*table.Table, error) {
-	options.Format, options.Label, options.Group, options.Ignore, options.Sheet = r.Format, r.Label, r.Group, r.Ignore, r.Sheet
-	options.Workbook = xlsx.Cells
-	return table.Open(files, options)
 }
 
 // completeRows makes a row with a missing value a bad one, since any guess at it would bend the axes.
@@ -173,8 +168,8 @@ func openPCA(device *engine.Device, dir string, options Options) (taskModel, err
 }
 
 func (r reducer) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {
-	if err := plot.Check(options.Plot); err != nil {
-		return nil, UsageError{err}
+	if err := checkPlot(options.Plot, gold); err != nil {
+		return nil, err
 	}
 	rows, err := options.openTable(gold, table.Options{Schema: &r.schema, Report: r.report})
 	if err != nil {

@@ -2,11 +2,9 @@ package medley
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"path/filepath"
-	"strings"
 
+	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/npy"
 	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/models/pca"
@@ -25,11 +23,11 @@ func newRowWriter[T pca.Number](out io.Writer, path string, schema table.Schema,
 	if separator, ok := table.SeparatorOf(path); ok {
 		return delimitedRows[T](table.NewWriter(out, separator), schema)
 	}
-	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")); extension {
-	case ".npy":
+	if input.Extension(path) == ".npy" {
 		return arrayRows[T](out, schema)
-	case ".npz", ".xlsx", ".xls", ".ts", ".parquet":
-		return rowWriter[T]{}, UsageError{fmt.Errorf("cannot write %s files: use .npy, .csv, .tsv or .jsonl", extension)}
+	}
+	if err := checkExtension(path, ".npy", ".csv", ".tsv", ".jsonl"); err != nil {
+		return rowWriter[T]{}, UsageError{err}
 	}
 	return jsonRows[T](out, inverse), nil
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"iter"
+	"slices"
 
 	"github.com/medley/medley/data/input"
-	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/plot"
 	"github.com/medley/medley/models/sensor"
@@ -38,8 +40,11 @@ func trainSensor(ctx context.Context, job *trainingJob) error {
 	for _, stage := range o.Without {
 		options.Without = append(options.Without, sensor.Stage(stage))
 	}
-	if err := cmp.Or(options.Validate(), checkPlot(o.Plot, append(job.data, job.dev...))); err != nil {
+	if err := options.Validate(); err != nil {
 		return UsageError{err}
+	}
+	if err := checkPlot(o.Plot, slices.Concat(job.data, job.dev)); err != nil {
+		return err
 	}
 	reader := &sensorReader{Reading: job.Reading, leads: o.Leads, labelled: true, report: job.Report}
 	var rows [2][]sensor.Row
@@ -73,16 +78,6 @@ func trainSensor(ctx context.Context, job *trainingJob) error {
 	return plot.Confusion(o.Plot, scores.Classes)
 }
 
-func checkPlot(path string, inputs []input.File) error {
-	err := plot.Check(path)
-	for _, file := range inputs {
-		if path != "" {
-			err = cmp.Or(err, output.CheckApart(path, file.Path))
-		}
-	}
-	return err
-}
-
 type sensorModel struct {
 	*sensor.Model
 	report progress.Reporter
@@ -102,19 +97,40 @@ func (s sensorModel) predict(ctx context.Context, job *predictionJob) error {
 	if job.Inverse {
 		return UsageError{errors.New("only a PCA has an inverse")}
 	}
-	out := json.NewEncoder(job.out)
-	out.SetEscapeHTML(false)
+	write, err := newPredictionWriter(job.out, job.Out)
+	if err != nil {
+		return err
+	}
 	for p, err := range s.Predict(ctx, s.read(ctx, job.files, job.Reading, false), s.report) {
-		if err := job.settle(err, func() error { return out.Encode(p) }); err != nil {
+		if err := job.settle(err, func() error { return write(p) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// newPredictionWriter chooses the format by the path's extension.
+func newPredictionWriter(out io.Writer, path string) (func(sensor.Prediction) error, error) {
+	if separator, ok := table.SeparatorOf(path); ok {
+		w := table.NewWriter(out, separator)
+		w.Text("id", "label", "confidence")
+		return func(p sensor.Prediction) error {
+			w.Text(p.ID, p.Label)
+			w.Float64(p.Confidence)
+			return w.EndRow()
+		}, w.EndRow()
+	}
+	if err := checkExtension(path, ".csv", ".tsv", ".jsonl"); err != nil {
+		return nil, UsageError{err}
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	return func(p sensor.Prediction) error { return encoder.Encode(p) }, nil
+}
+
 func (s sensorModel) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {
 	if err := checkPlot(options.Plot, gold); err != nil {
-		return nil, UsageError{err}
+		return nil, err
 	}
 	scores, err := s.Evaluate(ctx, s.read(ctx, gold, options.Reading, true), s.report)
 	if err == nil && options.Plot != "" {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/internal/digital"
 )
 
@@ -41,15 +41,11 @@ func Is(path string, head []byte) bool {
 	if !bytes.HasPrefix(head, []byte("0       ")) {
 		return bytes.HasPrefix(head, []byte("\xffBIOSEMI"))
 	}
-	if named := extension(path) == ".edf"; named || len(head) < blockSize {
+	if named := input.Extension(path) == ".edf"; named || len(head) < blockSize {
 		return named
 	}
 	size := (&fields{rest: head[sizeAt:]}).number(8) // since a table of numbers can start that way too
 	return size > blockSize && math.Mod(size, blockSize) == 0
-}
-
-func extension(path string) string {
-	return strings.ToLower(filepath.Ext(strings.TrimSuffix(path, ".gz")))
 }
 
 // fields walks over fixed-width text, and keeps the first fault.

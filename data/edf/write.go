@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/internal/digital"
 	"github.com/medley/medley/data/output"
 )
@@ -13,7 +14,7 @@ import (
 // Write writes a file like f with other samples. The header and the annotations are copied.
 // Source is asked for the gaps too, so that each signal's ranges follow each other.
 func (f *File) Write(path string, source digital.Source) error {
-	if own := "." + strings.ToLower(f.Format[:3]); !slices.Contains([]string{own, "", extension(f.file.Path)}, extension(path)) {
+	if own := "." + strings.ToLower(f.Format[:3]); !slices.Contains([]string{own, "", input.Extension(f.file.Path)}, input.Extension(path)) {
 		return fmt.Errorf("cannot write %s as %s: name it NAME%s", f.Format, path, own)
 	}
 	if err := output.CheckApart(path, f.file.Path); err != nil {

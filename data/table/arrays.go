@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -152,7 +153,9 @@ func (s *source) openArrays(columns Options, open func(*arrays) error) (content,
 		columns.Schema = nil
 	}
 	p, err := (&source{Options: columns, name: s.name}).plan(heading{width: width})
-	if err != nil {
+	if err != nil && columns.Labelled && columns.Label == "" {
+		return content{}, fmt.Errorf("%w; labels that are an array of their own go in an .npz file, as from numpy.savez(file, X=values, y=labels)", err)
+	} else if err != nil {
 		return content{}, err
 	}
 	found := p.content(func(yield func(Row, error) bool) {

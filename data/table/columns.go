@@ -39,7 +39,7 @@ func (h heading) reference(column int) string {
 
 // describe is how a message refers to a column.
 func (h heading) describe(column int) string {
-	if h.names == nil {
+	if h.names == nil || h.doubtful {
 		return strconv.Itoa(column + 1)
 	}
 	return fmt.Sprintf("%d (%q)", column+1, h.names[column])
@@ -49,6 +49,9 @@ func (h heading) list() string {
 	const most = 60
 	if h.names == nil {
 		return fmt.Sprintf("it has no header, and its columns are 1 to %d", h.width)
+	}
+	if h.doubtful {
+		return fmt.Sprintf("its columns are 1 to %d, and if its first row does not name them, add --header no", h.width)
 	}
 	listed := strings.Join(h.names[:min(h.width, most)], ", ")
 	if h.width > most {
@@ -144,7 +147,7 @@ func (p *plan) free() (columns []int) {
 
 // findLabel takes the label from where convention puts it.
 func (s *source) findLabel(p *plan) error {
-	switch first := p.isFree(0) && (s.Schema == nil || s.Schema.Columns == nil && len(p.free()) > s.Schema.Width()); {
+	switch first := p.isFree(0) && (s.Schema == nil || (s.Schema.Columns == nil || p.likeUCR) && len(p.free()) > s.Schema.Width()); {
 	case s.Format == "ucr" && p.isFree(0):
 		p.label = 0
 	case p.names == nil && first && (s.Labelled && p.classesFirst || s.Format == "" && p.likeUCR):
@@ -179,7 +182,7 @@ func (s *source) takeTheRest(p *plan) error {
 			return fmt.Errorf("column %d has no name; give it one, or pass over it with --ignore %[1]d", column+1)
 		}
 		if earlier, twice := seen[name]; twice {
-			return fmt.Errorf("columns %d and %d are both called %q; rename one, or pass over it with --ignore %[2]d", earlier+1, column+1, name)
+			return fmt.Errorf("columns %d and %d have the same name; rename one, or pass over it with --ignore %[2]d", earlier+1, column+1)
 		}
 		seen[name] = column
 	}
@@ -195,6 +198,11 @@ func (p *plan) fit(schema *Schema) error {
 	// A number means the same column only in a file that is laid out as the first was.
 	stored := func(reference string) int {
 		column, _ := p.find(reference)
+		if schema.Columns == nil {
+			column, _ = heading{width: p.width}.find(reference)
+		} else if number, ok := schema.Numbers[reference]; ok && p.names == nil && !p.likeUCR && p.width == schema.Width()+len(schema.Numbers) {
+			column, _ = p.find(strconv.Itoa(number))
+		}
 		if column == none || !p.isFree(column) || byName && len(p.named(reference)) == 0 {
 			return none
 		}
@@ -233,6 +241,21 @@ func (p *plan) content(rows iter.Seq2[Row, error]) content {
 		for _, column := range p.values {
 			schema.Columns = append(schema.Columns, p.names[column])
 		}
+		schema.Numbers = p.numbers()
 	}
 	return content{schema, p.label != none, p.group != none, rows}
+}
+
+// numbers places the columns that hold no values in a file like this one, saved without names for its rows and columns.
+func (p *plan) numbers() map[string]int {
+	numbers, number := map[string]int{}, 0
+	for column := range p.width {
+		if p.isIndex(column) && p.isFree(column) {
+			continue
+		}
+		if number++; !p.isFree(column) {
+			numbers[p.reference(column)] = number
+		}
+	}
+	return numbers
 }

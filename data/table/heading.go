@@ -3,7 +3,6 @@ package table
 import (
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,6 +12,8 @@ type heading struct {
 	width   int
 	names   []string         // nil without a header
 	columns map[string][]int // by nameKey
+	// doubtful: the names could be a patient's row, and stay out of messages.
+	doubtful bool
 	// classesFirst: the first column could be a label. likeUCR: it is unlike all of many others.
 	classesFirst, likeUCR bool
 	firstVaries           bool
@@ -73,6 +74,7 @@ func (s *source) findHeading(records []Record, sheet bool) (heading, []Record) {
 		if len(records) > 1 && first.cell(0) == "#" && len(first.Cells) > len(records[1].Cells) {
 			first.Cells = first.Cells[1:] // numpy.savetxt's comment mark, between spaces
 		}
+		h.doubtful = !s.hardlyData(first, records[1:])
 		records, h.width, h.columns = records[1:], first.filled(), map[string][]int{}
 		for _, name := range first.Cells[:h.width] {
 			h.names = append(h.names, strings.TrimSpace(name))
@@ -122,7 +124,7 @@ func (s *source) isTitle(record Record, below []Record) bool {
 	const mostTitles = 20
 	for i, later := range below[:min(len(below), mostTitles)] {
 		laterNumbers, laterTexts := later.contents()
-		if len(laterNumbers) == 0 && laterTexts > texts+len(numbers) && i+1 < len(below) && s.isHeader(later, below[i+1:]) {
+		if len(laterNumbers) == 0 && laterTexts > texts+len(numbers) && i+1 < len(below) && s.Header != "no" && s.seemsHeader(later, below[i+1:]) {
 			return true
 		}
 		if len(laterNumbers) > 1 {
@@ -130,57 +132,4 @@ func (s *source) isTitle(record Record, below []Record) bool {
 		}
 	}
 	return false
-}
-
-func (s *source) isHeader(record Record, below []Record) bool {
-	if s.Format == "ucr" {
-		return false
-	}
-	known := append([]string{s.Label, s.Group}, s.Ignore...)
-	if s.Schema != nil {
-		known = slices.Concat(known, []string{s.Schema.Label}, s.Schema.Columns[:min(len(s.Schema.Columns), 8)])
-	}
-	words := 0 // above columns of numbers
-	for column, cell := range record.Cells {
-		if kind, _ := classify(cell); kind != text {
-			continue
-		}
-		if slices.ContainsFunc(known, func(name string) bool { return sameName(name, cell) }) {
-			return true
-		}
-		if startsWithLetter.MatchString(cell) && columnHas(below, column, whole, fraction) {
-			words++
-		}
-	}
-	numbers, texts := record.contents()
-	if len(numbers) == 0 || words > len(numbers) {
-		return texts > 0
-	}
-	// Numbers can be names too, such as times, wavelengths or pandas' 0, 1, 2. They must differ
-	// clearly from a row of data, so that a row with a bad cell is not lost in silence.
-	if len(below) == 0 || !rising(numbers) || len(numbers) < 2 {
-		return false
-	}
-	next, _ := below[0].contents()
-	next = next[max(len(next)-len(numbers), 0):]
-	unlikeNext := len(numbers) > 2 && evenlySpaced(numbers) && !evenlySpaced(next) || len(numbers) >= 8 && !rising(next)
-	if numbers[0] == 0 && numbers[1] == 1 && evenlySpaced(numbers) {
-		return words > 0 || record.cell(0) == "" || unlikeNext && columnHas(below, record.filled()/2, fraction)
-	}
-	return unlikeNext && (words > 0 || texts > 0 && len(numbers) >= 8 && evenlySpaced(numbers))
-}
-
-var startsWithLetter = regexp.MustCompile(`^(# )?[\pL_]`)
-
-func rising(numbers []float64) bool {
-	return slices.IsSorted(numbers) && len(slices.Compact(slices.Clone(numbers))) == len(numbers)
-}
-
-func evenlySpaced(numbers []float64) bool {
-	for i := 2; i < len(numbers); i++ {
-		if step := numbers[1] - numbers[0]; math.Abs(numbers[i]-numbers[i-1]-step) > 1e-6*math.Abs(step) {
-			return false
-		}
-	}
-	return true
 }

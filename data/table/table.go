@@ -27,6 +27,7 @@ var Formats = []string{"csv", "tsv", "xlsx", "ucr", "ts", "npy", "npz"}
 // Options say how to read a table. Columns go by name, in any letter case, or by number from 1.
 type Options struct {
 	Format string // told from each file's content if empty
+	Header string // "yes" or "no": whether the first row names the columns; told from the rows if empty
 	Label  string
 	Group  string
 	Ignore []string
@@ -56,6 +57,8 @@ type Schema struct {
 	Label  string   `json:"label,omitempty"`
 	Group  string   `json:"group,omitempty"`
 	Ignore []string `json:"ignore,omitempty"`
+	// Numbers has those columns' numbers by name, for a later file that lacks the header.
+	Numbers map[string]int `json:"numbers,omitempty"`
 }
 
 // Width returns the number of values in a row.
@@ -91,6 +94,9 @@ type content struct {
 func Open(files []input.File, options Options) (*Table, error) {
 	if options.Format != "" && !slices.Contains(Formats, options.Format) {
 		return nil, fmt.Errorf("unknown table format %q: use one of %s", options.Format, strings.Join(Formats, ", "))
+	}
+	if !slices.Contains([]string{"", "yes", "no"}, options.Header) {
+		return nil, fmt.Errorf("--header must be yes or no, not %q", options.Header)
 	}
 	t := &Table{HasLabels: true, HasGroups: true}
 	part, labels := "train", spellings{}
@@ -128,7 +134,11 @@ func (t *Table) add(s *source) (content, error) {
 	case s.Labelled && !found.labels:
 		return found, s.errorf("it has no labels")
 	case want != nil && (found.schema.Width() != want.Width() || min(found.schema.Channels, want.Channels) > 1 && found.schema.Channels != want.Channels):
-		return found, s.errorf("its rows have %s, and %s are expected", found.schema.size(), want.size())
+		remedy := ""
+		if extra := found.schema.Width() - want.Width(); extra > 0 && extra < want.Width() && found.schema.Channels == 1 {
+			remedy = "; name the other columns with --label or --ignore"
+		}
+		return found, s.errorf("its rows have %s, and %s are expected%s", found.schema.size(), want.size(), remedy)
 	}
 	found.rows = s.checked(found.rows)
 	return found, nil

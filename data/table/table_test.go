@@ -41,7 +41,7 @@ func TestColumnsAndHeaders(t *testing.T) {
 		{"unknown", visits, Options{Label: "kind"}, `...no column "kind"; its columns are ID, Note, age, Class...`},
 		{"no label named", visits, labelled, "...with --label; its columns are ID..."},
 		{"text column", visits, Options{}, `...t:2: column 2 ("Note") holds text, not a number; correct the cell, or name the column with --label...`},
-		{"twins", "a,a\n1,2\n", Options{}, "...columns 1 and 2 are both called..."},
+		{"twins", "a,a\n1,2\n", Options{}, "...columns 1 and 2 have the same name..."},
 		{"no header", "1,2\n3,4\n", Options{}, "1x2 [1 2] [3 4]"},
 		{"counting", "0,1,2\n3,4,5\n", Options{}, "1x3 [0 1 2] [3 4 5]"},
 		{"pandas names", "0,1,2\n3,4.5,5\n", Options{}, "0,1,2 [3 4.5 5]"},
@@ -112,7 +112,7 @@ func TestArrays(t *testing.T) {
 	check(t, []example{
 		{"whole", "testdata/labelled.npy", Options{}, "1x5 [1.5 2 3 4 1] [5 NaN 7 8 -1]"},
 		{"columns", "testdata/labelled.npy", Options{Label: "5", Ignore: []string{"1"}}, "1x3 1[2 3 4] -1[NaN 7 8]"},
-		{"which label", "testdata/labelled.npy", labelled, "...columns are 1 to 5..."},
+		{"which label", "testdata/labelled.npy", labelled, "...columns are 1 to 5; labels that are an array of their own go in an .npz file..."},
 		{"pair", "testdata/pair.npz", labelled, "2x2 sick/7[1.5 2 3 4] well/9[5 NaN 7 8]"},
 		{"train", "testdata/parts.npz", labelled, "1x4 1[1.5 2 3 4] -1[5 NaN 7 8]"},
 		{"test", "testdata/parts.npz", Options{Schema: &Schema{Channels: 1, Length: 4, Series: true}}, "1x4 -1[3 4 6 8]"},

@@ -3,9 +3,10 @@ package table
 import (
 	"io"
 	"math"
-	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/medley/medley/data/input"
 )
 
 // Writer writes rows as CSV or TSV, a cell at a time. Each row is one write to the output.
@@ -20,7 +21,7 @@ func NewWriter(out io.Writer, separator byte) *Writer { return &Writer{out: out,
 
 // SeparatorOf returns the separator for a path that ends in .csv or .tsv, with or without .gz.
 func SeparatorOf(path string) (separator byte, ok bool) {
-	separator, ok = map[string]byte{".csv": ',', ".tsv": '\t'}[filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))]
+	separator, ok = map[string]byte{".csv": ',', ".tsv": '\t'}[input.Extension(path)]
 	return separator, ok
 }
 

@@ -76,6 +76,7 @@ func fit(ctx context.Context, device *engine.Device, s settings, rows []Row, rep
 func (f *fitter) start(device *engine.Device, saved manifest.Manifest[settings]) (err error) {
 	s := &saved.Settings
 	scaling := newScaling(s, f.rows)
+	s.Spreads = scaling.spreadRanges(f.rows)
 	inputs := make([][]float32, len(f.rows))
 	for i, place := range f.random.Perm(len(f.rows)) { // IOCA favours early rows, and files are often sorted
 		input, err := scaling.encode(f.rows[i])

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sort"
 
-	"gonum.org/v1/gonum/interp"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/medley/medley/internal/samples"
 	"github.com/medley/medley/models/shearlet"
 )
 
@@ -110,12 +110,16 @@ func (s scaling) encode(row Row) ([]float32, error) {
 	}
 	length := s.Source.Length
 	for c := range s.Source.Channels {
-		for t, value := range bridged(row.Values[c*length:][:length], float64(s.offsets[c])) {
+		channel := input[c*length:][:length]
+		for t, value := range row.Values[c*length:][:length] {
 			z := s.standard(c, value)
 			if math.Abs(z) > farthestSample {
 				return nil, row.Errorf("value %d is a million deviations from the training rows: check its unit", c*length+t+1)
 			}
-			input[c*length+t] = float32(z)
+			channel[t] = float32(z)
+		}
+		if samples.Bridge(channel, 1); samples.Missing(channel[0]) { // then all are
+			clear(channel)
 		}
 	}
 	return input, nil
@@ -133,28 +137,6 @@ func rank(quantiles []float32, z float32) float32 {
 	default:
 		return (float32(below) - (quantiles[below]-z)/(quantiles[below]-quantiles[below-1])) / last
 	}
-}
-
-// bridged returns the samples with straight lines across their gaps, and level ones at the ends.
-func bridged(samples []float64, fallback float64) []float64 {
-	if !slices.ContainsFunc(samples, math.IsNaN) {
-		return samples
-	}
-	var times, values []float64
-	for t, v := range samples {
-		if !math.IsNaN(v) {
-			times, values, fallback = append(times, float64(t)), append(values, v), v
-		}
-	}
-	filled := slices.Repeat([]float64{fallback}, len(samples))
-	if len(times) > 1 {
-		var line interp.PiecewiseLinear
-		_ = line.Fit(times, values) // it always returns nil
-		for t := range filled {
-			filled[t] = line.Predict(float64(t))
-		}
-	}
-	return filled
 }
 
 // centre takes each channel's mean off an encoded series, as the device does, and returns the powers left.

@@ -58,6 +58,8 @@ type settings struct {
 	Without []Stage `json:"without,omitempty"`
 	Seed    uint64  `json:"seed"`
 	Basis   int     `json:"ioca_components"`
+	// Spreads has a range for each channel, or one for a table. Rows far outside it are refused.
+	Spreads []spreadRange `json:"spreads"`
 	calibration
 
 	// What training found, for the reader.

@@ -111,8 +111,10 @@ func TestRanksAndBridges(t *testing.T) {
 		ranks = append(ranks, rank([]float32{0, 0, 0, 2, 4}, z))
 	}
 	nan := math.NaN()
-	got := []any{ranks, bridged([]float64{nan, 1, nan, nan, 4, nan}, 0), bridged([]float64{nan, 3}, 0), bridged([]float64{nan, nan}, 7)}
-	want := []any{[]float32{0, 0.25, 0.625, 0.75, 0.9375, 1}, []float64{1, 1, 2, 3, 4, 4}, []float64{3, 3}, []float64{7, 7}}
+	plain := scaling{settings: &settings{Source: Source{Schema: table.Schema{Channels: 2, Length: 4}}}, offsets: []float32{0, 7}, scales: []float32{1, 1}}
+	bridged, err := plain.encode(Row{Values: []float64{nan, 1, nan, 4, nan, nan, nan, nan}})
+	got := []any{ranks, bridged, err}
+	want := []any{[]float32{0, 0.25, 0.625, 0.75, 0.9375, 1}, []float32{1, 1, 2.5, 4, 0, 0, 0, 0}, nil}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -99,6 +99,9 @@ func (r runner) Encode(row rowCopy) []*result {
 	if item.err == nil {
 		item.input, item.err = r.scaling.encode(row.Row)
 	}
+	if item.err == nil && r.scoring {
+		item.err = r.scaling.checkSpread(row.Row)
+	}
 	if item.err == nil && row.noise != nil {
 		r.disturb(item.input, row.decibels, row.noise)
 	}

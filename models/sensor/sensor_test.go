@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/table"
@@ -257,9 +258,37 @@ func TestGapsARareClassAndAnUnseenLabel(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if p, err := m.Classify(t.Context(), make([]float64, plantedLength)); err != nil || !(p.Confidence > 0 && p.Confidence <= 1) {
-		t.Errorf("a flat row gives %+v, %v", p, err)
+}
+
+func TestRowsInAnotherUnitAreRefused(t *testing.T) {
+	vitals := plant(func(class float64, random *rand.Rand) []float64 {
+		return []float64{70 + 40*class + 5*random.NormFloat64(), 37 + random.NormFloat64(), random.NormFloat64()}
+	})
+	for name, p := range map[string]plant{"series": wave(0.05, sawtooth), "table": vitals} {
+		rows := p.rows(1, 20)
+		m, _ := mustTrain(t, enginetest.CPU(t), rows, rows, Noise, Filters)
+		for _, row := range p.rows(2, 4) {
+			for factor, refused := range map[float64]bool{1000: true, 0.001: true, 0: true, 1: false, 5: false, 0.2: false} {
+				_, err := m.Classify(t.Context(), floats.ScaleTo(make([]float64, len(row.Values)), factor, row.Values))
+				if _, bad := errors.AsType[*data.RecordError](err); bad != refused {
+					t.Errorf("a row of the %s times %g gives %v", name, factor, err)
+				}
+			}
+			row.Values[2] = 30 // an outlier
+			if _, err := m.Classify(t.Context(), row.Values); err != nil {
+				t.Error(name, err)
+			}
+		}
 	}
+	// A flat training row is scored when it is held out, and makes later ones acceptable.
+	rows := wave(0.05, sawtooth).rows(1, 10)
+	clear(rows[0].Values)
+	m, _, err := Train(t.Context(), enginetest.CPU(t), sourceOf(rows), rows, nil, Options{Folds: 5, Without: []Stage{Noise, Filters}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close()
+	predictAll(t, m, rows)
 }
 
 func TestOneRowForEachClass(t *testing.T) {

@@ -95,6 +95,7 @@ func (s *Scores) holdOut(ctx context.Context, device *engine.Device, plan settin
 		} else if err != nil {
 			return err
 		}
+		m.Spreads = nil // the saved model takes every training row, so each is scored
 		err = s.add(ctx, m, streamOf(held), options.Report)
 		if m.Close(); err != nil {
 			return err

@@ -7,8 +7,8 @@ package shearlet
 
 import (
 	"errors"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/medley/medley/engine"
 )
@@ -20,6 +20,9 @@ type Options struct {
 	Sigma *float64
 	// Soft also shrinks the coefficients that are kept, and uses lower thresholds.
 	Soft bool
+	// Unmeasured, if set, counts the signals and images that vary but give no estimate of their
+	// noise, and so stay as they are.
+	Unmeasured *atomic.Int64
 }
 
 // Validate reports a noise level that cannot be.
@@ -30,22 +33,22 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// largestSample leaves a transform's sums room in a float32.
-const largestSample = 1e30
-
-// check reports options or samples that would give no finite result.
-func (o Options) check(samples []float32) error {
-	if slices.ContainsFunc(samples, func(v float32) bool { return (v > largestSample || v < -largestSample) && !missing(v) }) {
-		return errors.New("a sample is beyond ±1e30: mark missing samples with NaN")
-	}
-	return o.Validate()
-}
-
-func (o Options) sigma(estimate func() float64) float64 {
+// sigma returns the noise level of x.
+func (o Options) sigma(x []float32, estimate func([]float32) float64) float64 {
 	if o.Sigma != nil {
 		return *o.Sigma
 	}
-	return estimate()
+	sigma := estimate(x)
+	if sigma == 0 && varies(x) {
+		o.countUnmeasured()
+	}
+	return sigma
+}
+
+func (o Options) countUnmeasured() {
+	if o.Unmeasured != nil {
+		o.Unmeasured.Add(1)
+	}
 }
 
 // Denoiser keeps the steps that it has recorded on a device. It is safe for concurrent use.

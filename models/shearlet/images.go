@@ -14,7 +14,7 @@ const batchPixels = 8 * 576 * 576
 // may as well be panels of channels by time. An image of one row or one column is cleaned as a
 // signal. The result for an image does not depend on the others.
 func (d *Denoiser) Images(ctx context.Context, images []float32, height, width int, options Options) error {
-	if err := options.check(images); err != nil || len(images) == 0 {
+	if err := options.Validate(); err != nil || len(images) == 0 {
 		return err
 	}
 	area := height * width
@@ -24,12 +24,15 @@ func (d *Denoiser) Images(ctx context.Context, images []float32, height, width i
 	if height == 1 || width == 1 {
 		return d.Signals(ctx, images, area, options)
 	}
+	if err := checkSamples(images, area); err != nil {
+		return err
+	}
 	// Tiles read their neighbours' cores, so they are cut from a copy.
 	count, centred := len(images)/area, make([]float32, len(images))
 	offsets, sigmas := make([]float32, count), make([]float64, count)
 	inParallel(count, func(i int) {
 		offsets[i] = centre(row(centred, i, area), row(images, i, area), width)
-		sigmas[i] = options.sigma(func() float64 { return ImageNoise(row(images, i, area), width) })
+		sigmas[i] = options.sigma(row(images, i, area), func(image []float32) float64 { return ImageNoise(image, width) })
 	})
 
 	d.mutex.Lock()

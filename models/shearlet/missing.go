@@ -1,6 +1,8 @@
 package shearlet
 
-func missing(x float32) bool { return x-x != 0 }
+import "github.com/medley/medley/internal/samples"
+
+func missing(x float32) bool { return samples.Missing(x) }
 
 // centre sets dst to an image, or a signal of one row, less its mean and with its holes bridged, and
 // returns the mean. So an offset costs a transform no precision, and a constant comes back exactly.
@@ -21,33 +23,13 @@ func centre(dst, x []float32, width int) (mean float32) {
 	}
 	if count < len(x) {
 		for y := range len(x) / width {
-			bridge(row(dst, y, width), 1)
+			samples.Bridge(row(dst, y, width), 1)
 		}
 		for left := range width {
-			bridge(dst[left:], width)
+			samples.Bridge(dst[left:], width)
 		}
 	}
 	return mean
-}
-
-// bridge draws a straight line across each run of missing samples among x[0], x[step] and so on,
-// and holds the nearest value at either end.
-func bridge(x []float32, step int) {
-	last := -step // the latest sample that is present
-	for i := 0; i < len(x); i += step {
-		if missing(x[i]) {
-			continue
-		}
-		for j := last + step; j < i; j += step {
-			if x[j] = x[i]; last >= 0 {
-				x[j] += (x[last] - x[i]) * float32(i-j) / float32(i-last)
-			}
-		}
-		last = i
-	}
-	for j := last + step; last >= 0 && j < len(x); j += step {
-		x[j] = x[last]
-	}
 }
 
 // restore sets x to cleaned + offset, except where it is missing.

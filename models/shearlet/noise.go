@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/dsp/window"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/medley/medley/internal/samples"
 	"github.com/medley/medley/kernels"
 )
 
@@ -98,18 +99,19 @@ func lineNoise(image []float32, width int) float64 {
 		for j := range line {
 			line[j] = image[i*lineStep+j*step]
 		}
-		if slices.ContainsFunc(line, func(v float32) bool { return !missing(v) }) {
+		if varies(line) {
 			estimates = append(estimates, float32(SignalNoise(line)))
 		}
 	}
-	return float64(median(estimates))
+	return float64(samples.Median(estimates))
 }
 
 // SignalNoise estimates the standard deviation of white noise in a signal, from the median size of
 // the finest wavelet coefficients. A steady tone inflates that but not the floor of the spectrum,
-// which therefore counts if it is under half as high. The estimate is zero if no four samples in a
-// row are present.
+// which therefore counts if it is under half as high. Missing samples and flat runs are left out, and
+// the estimate is zero if nothing else is left.
 func SignalNoise(signal []float32) float64 {
+	signal = withoutFlats(signal)
 	sigma := finestNoise(signal)
 	if floor, ok := spectralFloor(signal); ok && floor < sigma/2 {
 		return floor
@@ -128,9 +130,6 @@ func spectralFloor(signal []float32) (sigma float64, ok bool) {
 	fft, tapered, spectrum := fourier.NewFFT(length), make([]float64, length), make([]complex128, length/2+1)
 	for i := range count {
 		part := signal[i*len(signal)/count:][:length]
-		if slices.ContainsFunc(part, missing) {
-			continue
-		}
 		for j, v := range part {
 			tapered[j] = float64(v - part[0])
 		}
@@ -138,7 +137,7 @@ func spectralFloor(signal []float32) (sigma float64, ok bool) {
 			heights = append(heights, float32(cmplx.Abs(z)))
 		}
 	}
-	return float64(median(heights)) / math.Sqrt(math.Ln2*hannEnergy*length), heights != nil
+	return float64(samples.Median(heights)) / math.Sqrt(math.Ln2*hannEnergy*length), true
 }
 
 func finestNoise(signal []float32) float64 {
@@ -147,40 +146,42 @@ func finestNoise(signal []float32) float64 {
 	for ; len(signal) >= len(taps); signal = signal[1:] {
 		// The taps add up to zero, so differences give the same sum without the offset's rounding.
 		c := taps[1]*(signal[1]-signal[0]) + taps[2]*(signal[2]-signal[0]) + taps[3]*(signal[3]-signal[0])
-		if !missing(c) {
-			sizes = append(sizes, max(c, -c))
-		}
+		sizes = append(sizes, max(c, -c))
 	}
-	return math.Sqrt2 * float64(median(sizes)) / medianOfNormal
+	return math.Sqrt2 * float64(samples.Median(sizes)) / medianOfNormal
 }
 
-// median reorders x by Hoare's selection, which is several times quicker than a sort.
-// That of nothing is zero.
-func median(x []float32) float32 {
-	if len(x) == 0 {
-		return 0
+func varies(x []float32) bool {
+	first := slices.IndexFunc(x, func(v float32) bool { return !missing(v) })
+	return first >= 0 && slices.ContainsFunc(x, func(v float32) bool { return v != x[first] && !missing(v) })
+}
+
+// withoutFlats returns a signal less its missing samples and its flat runs, as when a lead is off.
+// Short stretches beside such runs go too, since they are events on a clean baseline.
+func withoutFlats(signal []float32) []float32 {
+	const shortestFlat, shortestStretch = 16, 32
+	if slices.ContainsFunc(signal, missing) {
+		signal = slices.DeleteFunc(slices.Clone(signal), missing)
 	}
-	middle := len(x) / 2
-	for low, high := 0, len(x)-1; low < high; {
-		pivot, i, j := x[middle], low, high
-		for i <= j {
-			for x[i] < pivot {
-				i++
-			}
-			for x[j] > pivot {
-				j--
-			}
-			if i <= j {
-				x[i], x[j] = x[j], x[i]
-				i, j = i+1, j-1
-			}
+	var kept []float32
+	stretch, run := 0, 0 // where each began
+	for i := 1; i <= len(signal); i++ {
+		if i < len(signal) && signal[i] == signal[run] {
+			continue
 		}
-		if j < middle {
-			low = i
+		if i-run >= shortestFlat {
+			if run-stretch >= shortestStretch {
+				kept = append(kept, signal[stretch:run]...)
+			}
+			stretch = i
 		}
-		if i > middle {
-			high = j
-		}
+		run = i
 	}
-	return x[middle]
+	switch {
+	case stretch == 0:
+		return signal
+	case len(signal)-stretch >= shortestStretch:
+		return append(kept, signal[stretch:]...)
+	}
+	return kept
 }

@@ -28,11 +28,14 @@ func recordSignals(g *engine.Graph, b signalBatch) ports {
 // Signals cleans, in place, signals of one length that lie end to end.
 // The result for a signal does not depend on the others.
 func (d *Denoiser) Signals(ctx context.Context, signals []float32, length int, options Options) error {
-	if err := options.check(signals); err != nil || len(signals) == 0 {
+	if err := options.Validate(); err != nil || len(signals) == 0 {
 		return err
 	}
 	if length < 1 || len(signals)%length != 0 {
 		return fmt.Errorf("%d samples are not a whole number of signals of length %d", len(signals), length)
+	}
+	if err := checkSamples(signals, length); err != nil {
+		return err
 	}
 	count, factor := len(signals)/length, hardWavelet
 	if options.Soft {
@@ -48,7 +51,7 @@ func (d *Denoiser) Signals(ctx context.Context, signals []float32, length int, o
 		fill: func(i int, in []float32) float64 {
 			signal := row(signals, i, length)
 			offsets[i] = centre(in, signal, length)
-			return factor * options.sigma(func() float64 { return SignalNoise(signal) })
+			return factor * options.sigma(signal, SignalNoise)
 		},
 		drain: func(i int, out []float32) { restore(row(signals, i, length), out, offsets[i]) },
 	}.run(ctx, d.device.Info().Queue)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/medley/medley/engine"
@@ -70,18 +71,6 @@ func TestSignalsLoseTheirNoiseAndNothingElse(t *testing.T) {
 	})
 }
 
-func TestMedianAgreesWithSorting(t *testing.T) {
-	for n := 1; n < 200; n++ {
-		x := noisy(make([]float32, n), 3)
-		for i := range x[:n/2] {
-			x[i] = float32(int(x[i])) // ties
-		}
-		if want := slices.Sorted(slices.Values(x))[n/2]; median(x) != want {
-			t.Fatalf("the median of %d values is %g, want %g", n, median(x), want)
-		}
-	}
-}
-
 func TestAFastToneIsNotTakenForNoise(t *testing.T) {
 	for _, period := range []float64{2.5, 4, 5} {
 		tone := noisy(draw(1, 4096, func(_, x float64) float64 { return 10 * math.Sin(2*math.Pi*x/period) }), 0.5)
@@ -111,6 +100,53 @@ func TestStreamedBlocksJoinWithoutASeam(t *testing.T) {
 		must(t, d.Signals(t.Context(), whole, samples, Options{Sigma: &sigma, Soft: true}))
 		if _, worst := distance(whole, row(streamed, channel, samples)); !(worst < 1e-5) || math.Abs(sigma-want) > want/4 {
 			t.Errorf("channel %d: noise of %g is put at %.3f, and blocks differ from the whole by %g", channel, want, sigma, worst)
+		}
+	}
+}
+
+func TestFlatRunsAndGapsStayOutOfTheEstimate(t *testing.T) {
+	flat, gappy := noisy(pulses(8000), 0.3), noisy(pulses(8000), 0.3)
+	clear(flat[:4800])
+	for i := 0; i < len(gappy); i += 2 {
+		gappy[i] = float32(math.NaN())
+	}
+	panel := slices.Concat(make([]float32, 16000), flat)
+	for name, got := range map[string]float64{"flat": SignalNoise(flat), "gappy": SignalNoise(gappy), "panel": ImageNoise(panel, 8000)} {
+		if math.Abs(got-0.3) > 0.03 {
+			t.Errorf("%s: noise of 0.3 is put at %.3f", name, got)
+		}
+	}
+	steps := draw(1, 1000, func(_, x float64) float64 { return math.Mod(math.Floor(x/50), 2) })
+	x, options := slices.Concat(steps, make([]float32, 1000)), Options{Unmeasured: new(atomic.Int64)}
+	must(t, plainCPU(t).Signals(t.Context(), x, 1000, options))
+	if _, worst := distance(steps, x); worst > 1e-5 || options.Unmeasured.Load() != 1 {
+		t.Errorf("clean steps move by %g, and %d signals are counted", worst, options.Unmeasured.Load())
+	}
+}
+
+func TestASampleThatDwarfsTheRestIsRefused(t *testing.T) {
+	const side = 64
+	d, with := plainCPU(t), func(x []float32, value float32, from, to int) []float32 {
+		for i := from; i < to; i++ {
+			x[i] = value
+		}
+		return x
+	}
+	for name, c := range map[string]struct {
+		x       []float32
+		refused bool
+	}{
+		"first":   {with(noisy(scene(side, side), 0.2), math.MinInt32, 0, 1), true},
+		"within":  {with(noisy(scene(side, side), 0.2), 1e20, 999, 1000), true},
+		"a mask":  {with(noisy(scene(side, side), 0.2), -1e9, 0, 3000), true},
+		"outlier": {with(noisy(scene(side, side), 0.2), -9999, 0, 1), false},
+		"sparse":  {with(with(make([]float32, side*side), 1e9, 70, 71), 3e8, 999, 1002), false},
+		"a peak":  {draw(side, side, func(y, x float64) float64 { return math.Exp(-((x-30)*(x-30) + (y-30)*(y-30)) / 8) }), false},
+	} {
+		for _, height := range []int{side, 1} {
+			if err := d.Images(t.Context(), slices.Clone(c.x), height, side*side/height, Options{}); (err != nil) != c.refused {
+				t.Errorf("%s, in %d rows: %v", name, height, err)
+			}
 		}
 	}
 }

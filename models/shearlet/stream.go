@@ -3,6 +3,8 @@ package shearlet
 import (
 	"context"
 	"slices"
+
+	"github.com/medley/medley/internal/samples"
 )
 
 const (
@@ -42,11 +44,7 @@ func (d *Denoiser) Stream(channels Channels, options Options) (*Stream, error) {
 	}
 	s := &Stream{denoiser: d, channels: channels, soft: options.Soft, length: max(batchSamples/max(channels.Count, 1)-2*streamMargin, 8*streamMargin)}
 	for c := range channels.Count {
-		var err error
-		sigma := options.sigma(func() (sigma float64) {
-			sigma, err = channels.noise(c)
-			return sigma
-		})
+		sigma, err := channels.noise(c, options)
 		if err != nil {
 			return nil, err
 		}
@@ -58,8 +56,12 @@ func (d *Denoiser) Stream(channels Channels, options Options) (*Stream, error) {
 }
 
 // noise passes over stretches that are flat or missing, as when a lead is off.
-func (c Channels) noise(channel int) (float64, error) {
+func (c Channels) noise(channel int, options Options) (float64, error) {
+	if options.Sigma != nil {
+		return *options.Sigma, nil
+	}
 	var estimates []float32
+	varied := false
 	stretch, count := make([]float32, min(c.Samples, stretchSamples)), min(ceilDiv(c.Samples, stretchSamples), noiseStretches)
 	for i := range count {
 		if err := c.Read(channel, i*(c.Samples-len(stretch))/max(count-1, 1), stretch); err != nil {
@@ -68,8 +70,12 @@ func (c Channels) noise(channel int) (float64, error) {
 		if sigma := SignalNoise(stretch); sigma > 0 {
 			estimates = append(estimates, float32(sigma))
 		}
+		varied = varied || varies(stretch)
 	}
-	return float64(median(estimates)), nil
+	if varied && estimates == nil {
+		options.countUnmeasured()
+	}
+	return float64(samples.Median(estimates)), nil
 }
 
 // Read fills dst with a channel's cleaned samples from start on. It is quickest if all the channels

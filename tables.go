@@ -1,0 +1,22 @@
+package medley
+
+import (
+	"fmt"
+
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/recording"
+	"github.com/medley/medley/data/table"
+	"github.com/medley/medley/data/xlsx"
+)
+
+// openTable fills in the options from what the user said about reading.
+func (r Reading) openTable(files []input.File, options table.Options) (*table.Table, error) {
+	for _, file := range files {
+		if r.Format == "" && recording.Is(file.Path) {
+			return nil, fmt.Errorf("%s is a recording, not a table: save its samples as CSV or .npy, with a row for each time or each window", file.Name())
+		}
+	}
+	options.Format, options.Header, options.Sheet, options.Workbook = r.Format, r.Header, r.Sheet, xlsx.Cells
+	options.Label, options.Group, options.Ignore = r.Label, r.Group, r.Ignore
+	return table.Open(files, options)
+}
