@@ -5,7 +5,7 @@ package samples
 type Float interface{ float32 | float64 }
 
 // Missing is true of NaN and the infinities.
-func Missing[T Float](x T) bool { return x-x != 0 }
+func Missing[T Float](x T) bool { return x-x != 0 } //nolint:gocritic // the difference is NaN for just those
 
 // Bridge draws a straight line across each run of missing samples among x[0], x[step] and so on,
 // and holds the nearest value at either end.
