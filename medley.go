@@ -88,10 +88,10 @@ func (o Options) openDevice() func() (*engine.Device, error) {
 
 // Model is a trained model on its device. It is safe for concurrent use.
 type Model struct {
-	task   string
-	model  taskModel
-	device *engine.Device
-	report progress.Reporter
+	task, dir string
+	model     taskModel
+	device    *engine.Device
+	report    progress.Reporter
 }
 
 // Load opens a model's folder, or a token classifier on the Hugging Face Hub by its name.
@@ -100,6 +100,7 @@ func Load(ctx context.Context, name string, options Options) (*Model, error) {
 	m := &Model{report: options.Report}
 	dir, err := bert.Fetch(ctx, name, options.Report)
 	if err == nil {
+		m.dir = dir
 		m.task, err = taskOf(dir)
 	}
 	device, deviceErr := started()

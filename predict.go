@@ -10,6 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
@@ -63,7 +65,11 @@ func (m *Model) Predict(ctx context.Context, options PredictOptions) (err error)
 	if job.files, err = input.Expand(options.Inputs); err != nil {
 		return err
 	}
-	if err := checkApart(cmp.Or(options.Out, output.PathOf(options.Writer)), job.files); err != nil {
+	read := slices.Clone(job.files)
+	for _, name := range tasks[m.task].files {
+		read = append(read, input.File{Path: filepath.Join(m.dir, name)})
+	}
+	if err := checkApart(cmp.Or(options.Out, output.PathOf(options.Writer)), read); err != nil {
 		return err
 	}
 	write := func(out io.Writer) error {
