@@ -28,6 +28,17 @@ type Task[In, Item, Out any] interface {
 	Decode(record In, items []Item) (Out, error)
 }
 
+// Each streams records that are already in memory.
+func Each[In any](records []In) iter.Seq2[In, error] {
+	return func(yield func(In, error) bool) {
+		for _, record := range records {
+			if !yield(record, nil) {
+				return
+			}
+		}
+	}
+}
+
 // A block ends at whichever of these limits it reaches first.
 const (
 	blockBytes   = 512 << 10

@@ -142,7 +142,7 @@ func TestWeightsThatGiveNoAnswerAreNeverKept(t *testing.T) {
 			return 0, nil
 		}
 		_, err := descend(t.Context(), plan, Checkpoints{})
-		if diverges && !(errors.Is(err, ErrDiverged) && errors.Is(err, ErrNotFinite)) || !diverges && (err != nil || !slices.Equal(e.weights(t), seen[0])) {
+		if diverges != (errors.Is(err, ErrDiverged) && errors.Is(err, ErrNotFinite)) || !diverges && (err != nil || !slices.Equal(e.weights(t), seen[0])) {
 			t.Errorf("spoilt from epoch %d: %v", firstSpoilt, err)
 		}
 	}

@@ -257,8 +257,8 @@ func (s *source) sniff() (string, error) {
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
 		return "xls", nil
 	}
-	for line := range s.lines() {
-		if text := strings.TrimSpace(line.Text); !isSeriesComment(text) {
+	for line, err := range s.lines() {
+		if text := strings.TrimSpace(line.Text); err != nil || !isSeriesComment(text) { // a fault comes again in reading
 			if seriesDirective.MatchString(text) {
 				return "ts", nil
 			}

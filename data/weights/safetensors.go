@@ -68,7 +68,7 @@ func readHeader(file *io.SectionReader) (header safetensors.Metadata, end int64,
 		return header, 0, err
 	}
 	if err := json.Unmarshal(text, &header); err != nil {
-		return header, 0, fmt.Errorf("corrupt header: %.200v", err)
+		return header, 0, fmt.Errorf("corrupt header: %.200s", err.Error())
 	}
 	return header, end, nil
 }

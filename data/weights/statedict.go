@@ -60,7 +60,10 @@ func findGlobal(module, name string) (any, error) {
 		"torch.nn.parameter.Parameter", "torch.Tensor":
 		return builder(func(args ...any) (any, error) { return args[0].(*view), nil }), nil
 	case "torch._tensor._rebuild_from_type_v2": // (function, class, arguments, attributes)
-		return builder(func(args ...any) (any, error) { return buildView(*args[2].(*types.Tuple)...) }), nil
+		return builder(func(args ...any) (any, error) {
+			arguments := args[2].(*types.Tuple)
+			return buildView(*arguments...)
+		}), nil
 	}
 	if dtype, ok := storageTypes[global]; ok {
 		return dtype, nil

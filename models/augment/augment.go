@@ -51,11 +51,11 @@ func Run(ctx context.Context, device *engine.Device, base *bert.Checkpoint, docs
 		}
 		defer a.close()
 		update, made := progress.Update{Stage: "augmenting", Total: int64(len(docs)), Unit: "documents"}, 0
-		numbers := func(yield func(int, error) bool) {
-			for i := 0; i < len(docs) && yield(i, nil); i++ {
-			}
+		numbers := make([]int, len(docs))
+		for i := range numbers {
+			numbers[i] = i
 		}
-		for family, err := range infer.Run(ctx, device.Info(), a, numbers) {
+		for family, err := range infer.Run(ctx, device.Info(), a, infer.Each(numbers)) {
 			if err != nil {
 				yield(data.Document{}, err)
 				return

@@ -54,7 +54,8 @@ func annotate(text string, entities ...[]string) data.Document {
 	for _, fragments := range entities {
 		e := data.Entity{Label: "X", Text: strings.Join(fragments, " ")}
 		for _, fragment := range fragments {
-			start := len([]rune(text[:strings.Index(text, fragment)]))
+			before, _, _ := strings.Cut(text, fragment)
+			start := len([]rune(before))
 			e.Spans = append(e.Spans, data.Span{start, start + len([]rune(fragment))})
 		}
 		doc.Entities = append(doc.Entities, e)

@@ -3,6 +3,7 @@ package ner
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/medley/medley/data/tags"
 	"github.com/medley/medley/engine"
@@ -29,7 +30,7 @@ const (
 // newConstraints returns -Inf for each move that the alphabet forbids, and 0 for the rest.
 func newConstraints(device *engine.Device, alphabet tags.Alphabet) (*engine.Array, error) {
 	var scores []float32
-	bounded := append(alphabet[:len(alphabet):len(alphabet)], tags.Outside) // the start, and the end
+	bounded := append(slices.Clone(alphabet), tags.Outside) // the start, and the end
 	for _, from := range bounded {
 		for _, to := range bounded {
 			if scores = append(scores, 0); !alphabet.Allows(from, to) {

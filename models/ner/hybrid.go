@@ -85,11 +85,7 @@ func (h *hybridNetwork) remember(ctx context.Context, device *engine.Device, exa
 	defer steps.Free()
 	task := &remembering{launcher{network: h.encoderNetwork, steps: steps, report: report}}
 	task.stage = progress.Update{Stage: "encoding", Total: int64(len(examples)), Unit: "windows"}
-	each := func(yield func(*window, error) bool) {
-		for i := 0; i < len(examples) && yield(examples[i], nil); i++ {
-		}
-	}
-	for _, err := range infer.Run(ctx, device.Info(), task, each) {
+	for _, err := range infer.Run(ctx, device.Info(), task, infer.Each(examples)) {
 		if err != nil {
 			return err
 		}
