@@ -104,7 +104,7 @@ func addTableFlags(command *cobra.Command, reading *medley.Reading) {
 	flags.StringVar(&reading.Label, "label", "", "a table's `column` of classes")
 	flags.StringVar(&reading.Group, "group", "", "a table's `column`, such as the patient, that keeps rows on one side of a split")
 	flags.StringSliceVar(&reading.Ignore, "ignore", nil, "a table's `columns` that are no features")
-	flags.StringVar(&reading.Header, "header", "", "`yes` or no: whether a table's first row names its columns (default: told from the rows)")
+	flags.StringVar(&reading.Header, "header", "", "`yes|no`: whether a table's first row names its columns (default: told from the rows)")
 	flags.StringVar(&reading.Sheet, "sheet", "", "a workbook's sheet (default: the first)")
 }
 
