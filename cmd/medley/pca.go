@@ -14,13 +14,35 @@ func (a *app) trainPCACommand() *cobra.Command {
 	command := a.taskCommand("pca", "Find the principal components of a table of any length", &o)
 	command.Example = "  medley train pca table.npy --components 0.95 --out pca\n" +
 		"  medley predict pca table.npy --out reduced.npy"
-	flags := command.Flags()
-	flags.Var((*components)(&o.PCA.Components), "components", "`number` to keep, or a share of the variance such as 0.95 or 1.0 (default: all)")
-	flags.BoolVar(&o.PCA.Scale, "scale", false, "divide each column by its standard deviation first")
-	flags.BoolVar(&o.PCA.Whiten, "whiten", false, "give each component a variance of one")
-	flags.StringVar(&o.PCA.Plot, "plot", "", "draw the scree curve in this `file` (.png, .svg or .pdf)")
+	addPCAFlags(command, &o.PCA)
+	command.Flags().StringVar(&o.PCA.Plot, "plot", "", "draw the scree curve in this `file` (.png, .svg or .pdf)")
 	addTableFlags(command, &o.Reading)
 	return command
+}
+
+func (a *app) reduceCommand() *cobra.Command {
+	var o medley.ReduceOptions
+	command := &cobra.Command{
+		Use:     "reduce STACK --out FOLDER",
+		Short:   "Give each small matrix of an .npy array its own principal components",
+		Example: "  medley reduce windows.npy --components 3 --out reduced",
+		Args:    cobra.MatchAll(needs("STACK"), cobra.MaximumNArgs(1)),
+		RunE: func(command *cobra.Command, args []string) error {
+			o.Options, o.Input = a.options, args[0]
+			return medley.Reduce(command.Context(), o)
+		},
+	}
+	command.Flags().StringVarP(&o.Out, "out", "o", "", "`folder` for the results (required)")
+	addPCAFlags(command, &o.PCA)
+	_ = command.MarkFlagRequired("out") // the flag exists
+	return command
+}
+
+func addPCAFlags(command *cobra.Command, o *medley.PCAOptions) {
+	flags := command.Flags()
+	flags.Var((*components)(&o.Components), "components", "`number` to keep, or a share of the variance such as 0.95 or 1.0 (default: all)")
+	flags.BoolVar(&o.Scale, "scale", false, "divide each column by its standard deviation first")
+	flags.BoolVar(&o.Whiten, "whiten", false, "give each component a variance of one")
 }
 
 // components is a flag that tells the count 1 from the share 1.0, which keeps all.

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/medley/medley/engine"
@@ -46,30 +44,6 @@ func FitStream[T Number](ctx context.Context, device *engine.Device, stream iter
 		return FitStream(ctx, device, stream, options)
 	}
 	return model, err
-}
-
-// FitBatch analyses many small matrices side by side, each on one core and in float64.
-func FitBatch[T Number](ctx context.Context, batch []Rows[T], options Options) ([]*Model, error) {
-	options.Float64, options.Report = true, progress.Reporter{}
-	models, failures := make([]*Model, len(batch)), make([]error, len(batch))
-	var workers errgroup.Group
-	for first, stride := 0, runtime.GOMAXPROCS(0); first < stride; first++ {
-		workers.Go(func() error {
-			for i := first; i < len(batch) && ctx.Err() == nil; i += stride {
-				models[i], failures[i] = Fit(ctx, nil, batch[i], options)
-			}
-			return context.Cause(ctx)
-		})
-	}
-	if err := workers.Wait(); err != nil {
-		return nil, err
-	}
-	for i, err := range failures {
-		if err != nil {
-			return nil, fmt.Errorf("matrix %d: %w", i+1, err)
-		}
-	}
-	return models, nil
 }
 
 // fitter gathers rows into chunks. It centres each chunk on its own mean, in float64, so that
