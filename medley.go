@@ -25,20 +25,6 @@ import (
 	"github.com/medley/medley/progress"
 )
 
-// task is one row of the task table.
-type task struct {
-	// files lists what the task's saved models hold, the manifest first.
-	files []string
-	train func(ctx context.Context, job *trainingJob) error
-	open  func(device *engine.Device, dir string, options Options) (taskModel, error)
-}
-
-var tasks = map[string]task{
-	ner.Task: taggerTask,
-	"pca":    pcaTask,
-	"sensor": sensorTask,
-}
-
 // taskModel is a loaded model of any task.
 type taskModel interface {
 	predict(ctx context.Context, job *predictionJob) error
@@ -63,19 +49,6 @@ func (o Options) Validate() error {
 		return fmt.Errorf("unknown casing %q: use auto, keep or lower", o.Casing)
 	}
 	return o.Engine.Validate()
-}
-
-// Reading says how input files are read.
-type Reading struct {
-	Format string // told from each file's content if empty
-
-	// For tables: columns by name, or by number from 1.
-	Label    string   // the class
-	Group    string   // what keeps rows on one side of a split, such as the patient
-	Ignore   []string // what is no feature
-	Header   string   // "yes" or "no": whether the first row names the columns; told from the rows if empty
-	Sheet    string   // of a workbook; the first if empty
-	Text, ID string   // for notes in a table: their text, and their id
 }
 
 // openDevice starts the device in the background, since a GPU takes a while and files can be read
@@ -141,13 +114,6 @@ func (m *Model) Close() error {
 // Scores are a task's scores. As JSON, they are one object with the main figures at its top level.
 type Scores interface {
 	WriteTable(w io.Writer) error
-}
-
-// EvaluateOptions say what to score a model on.
-type EvaluateOptions struct {
-	Reading
-	Gold []string // files, folders or globs
-	Plot string   // a picture to draw the confusion matrix in, for a classifier
 }
 
 // Evaluate scores the model on labelled files.

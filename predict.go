@@ -19,20 +19,6 @@ import (
 	"github.com/medley/medley/progress"
 )
 
-// PredictOptions say what to read and where the results go.
-type PredictOptions struct {
-	Reading
-	Inputs []string // files, folders or globs; none means standard input
-	// Out is the file for the results, which appears whole or not at all. Bad records are listed in
-	// Out + ".rejects". If it is empty, results go to Writer and bad records become notes.
-	Out    string
-	Writer io.Writer
-	// Assertions is a file of rules for a tagger's entities, "off", or empty for the built-in rules.
-	Assertions string
-	// Inverse maps a PCA's components back to the original columns.
-	Inverse bool
-}
-
 // RejectsError says that a prediction finished, but left some bad records out.
 type RejectsError struct {
 	Rejected, Written int

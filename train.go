@@ -5,33 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/train"
 )
-
-// TrainOptions describe a training run. Task, Data and Out are needed; other zeros take defaults.
-type TrainOptions struct {
-	Options
-	Reading
-	Task      string
-	Data, Dev []string // files, folders or globs
-	Out       string   // the model's folder
-	Seed      uint64
-
-	// Resume goes on from the checkpoint in Out + ".partial", if there is one. A checkpoint is
-	// written when the context ends, and after each CheckpointEvery (two minutes if zero).
-	Resume          bool
-	CheckpointEvery time.Duration
-
-	// Each task reads only its own options.
-	Tagger TaggerOptions
-	PCA    PCAOptions
-	Sensor SensorOptions
-}
 
 // trainingJob is what a task's train function works from.
 type trainingJob struct {

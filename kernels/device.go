@@ -76,6 +76,11 @@ type Recorder interface {
 	StatisticsOps
 	SeriesOps
 	SequenceOps
+	AdversarialOps
+	PoolingOps
+	TranslationOps
+	SparseOps
+	TopicOps
 }
 
 // OutOfMemoryError reports an allocation that the device refused.

@@ -80,7 +80,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.IntVar(&a.memoryMiB, "memory-limit", 0, "`MiB` of device memory that tensors may take (default: no limit)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress and no notes")
 	root.AddCommand(a.demoCommand(), a.trainCommand(), a.predictCommand(), a.evalCommand(), a.convertCommand(), a.viewCommand(), a.augmentCommand(),
-		a.denoiseCommand(), a.reduceCommand(), a.benchCommand(), a.doctorCommand())
+		a.denoiseCommand(), a.reduceCommand(), a.rulesCommand(), a.graphCommand(), a.serveCommand(), a.benchCommand(), a.doctorCommand())
 	return root
 }
 

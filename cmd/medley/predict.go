@@ -50,6 +50,11 @@ func (a *app) predictCommand() *cobra.Command {
 	command.Flags().StringVar(&options.Assertions, "assertions", "", "for a tagger: a `file` of assertion rules, or off (default: the built-in rules)")
 	command.Flags().BoolVar(&printRules, "print-assertions", false, "print the built-in assertion rules, to copy and edit")
 	command.Flags().BoolVar(&options.Inverse, "inverse", false, "for a PCA: map components back to the original columns")
+	command.Flags().IntVar(&options.Top, "top", 0, "for a search, links or topics: the most answers to a record (default 10)")
+	addBatchFlags(command, &options.Batch)
+	addPairFlags(command, &options.Pairs)
+	addRegionFlags(command, &options.Regions)
+	addSplitFlag(command, &options.Reading)
 	addFormatFlag(command, &options.Format)
 	addTableFlags(command, &options.Reading)
 	addNoteFlags(command, &options.Reading)
@@ -83,6 +88,9 @@ func (a *app) evalCommand() *cobra.Command {
 	command.Flags().StringVar(&options.Plot, "plot", "", "draw a classifier's confusion matrix, or a PCA's scree curve, in this `file` (.png, .svg or .pdf)")
 	addFormatFlag(command, &options.Format)
 	addTableFlags(command, &options.Reading)
+	addNoteFlags(command, &options.Reading)
+	addSplitFlag(command, &options.Reading)
+	addPairFlags(command, &options.Pairs)
 	a.addCasingFlag(command)
 	return command
 }
@@ -111,6 +119,10 @@ func addTableFlags(command *cobra.Command, reading *medley.Reading) {
 func addNoteFlags(command *cobra.Command, reading *medley.Reading) {
 	command.Flags().StringVar(&reading.Text, "text", "", "the `column` of a CSV, xlsx or Parquet file that holds the notes")
 	command.Flags().StringVar(&reading.ID, "id", "", "the `column` that holds the notes' ids")
+}
+
+func addSplitFlag(command *cobra.Command, reading *medley.Reading) {
+	command.Flags().StringVar(&reading.Split, "split", "", "the `part` of an archive of images: train, val or test")
 }
 
 func (a *app) addCasingFlag(command *cobra.Command) {

@@ -20,7 +20,8 @@ func (a *app) trainCommand() *cobra.Command {
 			return medley.UsageError{Err: fmt.Errorf("unknown task %q: use one of %v", args[0], medley.Tasks())}
 		},
 	}
-	train.AddCommand(a.trainTaggerCommand(), a.trainSensorCommand(), a.trainPCACommand())
+	train.AddCommand(a.trainTaggerCommand(), a.trainSensorCommand(), a.trainPCACommand(), a.trainGANCommand(), a.trainRelationCommand(),
+		a.trainEmbeddingCommand(), a.trainSearchCommand(), a.trainTopicsCommand(), a.trainImageCommand(), a.trainDraftingCommand())
 	return train
 }
 

@@ -39,6 +39,11 @@ var workloads = []workload{
 	{"tagger", false, timeTagger},
 	{"shearlet", false, timeShearlet},
 	{"pca", false, timePCA},
+	{"gan", false, timeGAN},
+	{"itemsets", false, timeItemsets},
+	{"graph", false, timeEmbeddings},
+	{"search", false, timeSearch},
+	{"lda", false, timeLDA},
 	{"kernels", false, timeKernels},
 }
 

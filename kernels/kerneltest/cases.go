@@ -10,7 +10,8 @@ import (
 
 // Cases returns the table: small, with odd sizes, spare rows and empty sequences.
 func Cases() []Case {
-	return slices.Concat(networkCases(), spectralCases(), statisticsCases(), seriesCases(), sequenceCases())
+	return slices.Concat(networkCases(), spectralCases(), statisticsCases(), seriesCases(), sequenceCases(),
+		adversarialCases(), poolingCases(), translationCases(), sparseCases(), topicCases())
 }
 
 func networkCases() []Case {

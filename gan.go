@@ -1,0 +1,6 @@
+package medley
+
+// GANOptions are the choices of the task "gan".
+type GANOptions struct{}
+
+var ganTask task

@@ -1,0 +1,5 @@
+package bench
+
+import "context"
+
+func timeGAN(context.Context, *timer) error { return nil }

@@ -1,0 +1,5 @@
+package bench
+
+import "context"
+
+func timeItemsets(context.Context, *timer) error { return nil }

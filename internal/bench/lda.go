@@ -1,0 +1,5 @@
+package bench
+
+import "context"
+
+func timeLDA(context.Context, *timer) error { return nil }

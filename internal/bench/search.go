@@ -1,0 +1,5 @@
+package bench
+
+import "context"
+
+func timeSearch(context.Context, *timer) error { return nil }

@@ -1,0 +1,4 @@
+package kernels
+
+// AdversarialOps are the operations of a GAN.
+type AdversarialOps interface{}

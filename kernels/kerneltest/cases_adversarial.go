@@ -1,0 +1,3 @@
+package kerneltest
+
+func adversarialCases() []Case { return nil }

@@ -1,0 +1,3 @@
+package kerneltest
+
+func poolingCases() []Case { return nil }

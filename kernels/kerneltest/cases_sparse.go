@@ -1,0 +1,3 @@
+package kerneltest
+
+func sparseCases() []Case { return nil }

@@ -1,0 +1,3 @@
+package kerneltest
+
+func topicCases() []Case { return nil }

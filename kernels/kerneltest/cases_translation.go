@@ -1,0 +1,3 @@
+package kerneltest
+
+func translationCases() []Case { return nil }

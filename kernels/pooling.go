@@ -1,0 +1,4 @@
+package kernels
+
+// PoolingOps are the operations of relation models.
+type PoolingOps interface{}

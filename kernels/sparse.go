@@ -1,0 +1,4 @@
+package kernels
+
+// SparseOps are the operations of term matrices.
+type SparseOps interface{}

@@ -1,0 +1,4 @@
+package kernels
+
+// TopicOps are the operations of topic models.
+type TopicOps interface{}

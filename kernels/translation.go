@@ -1,0 +1,4 @@
+package kernels
+
+// TranslationOps are the operations of graph embeddings.
+type TranslationOps interface{}

@@ -1,0 +1,76 @@
+package medley
+
+import (
+	"io"
+	"time"
+)
+
+// Reading says how input files are read.
+type Reading struct {
+	Format string // told from each file's content if empty
+
+	// For tables: columns by name, or by number from 1.
+	Label    string   // the class
+	Group    string   // what keeps rows on one side of a split, such as the patient
+	Ignore   []string // what is no feature
+	Header   string   // "yes" or "no": whether the first row names the columns; told from the rows if empty
+	Sheet    string   // of a workbook; the first if empty
+	Text, ID string   // for notes in a table: their text, and their id
+	Split    string   // of an archive that holds several: "train", "val" or "test"
+}
+
+// TrainOptions describe a training run. Task, Data and Out are needed; other zeros take defaults.
+type TrainOptions struct {
+	Options
+	Reading
+	Task      string
+	Data, Dev []string // files, folders or globs
+	Out       string   // the model's folder
+	Seed      uint64
+
+	// Resume goes on from the checkpoint in Out + ".partial", if there is one. A checkpoint is
+	// written when the context ends, and after each CheckpointEvery (two minutes if zero).
+	Resume          bool
+	CheckpointEvery time.Duration
+
+	// Each task reads only its own options.
+	Tagger    TaggerOptions
+	PCA       PCAOptions
+	Sensor    SensorOptions
+	GAN       GANOptions
+	Relation  RelationOptions
+	Embedding EmbeddingOptions
+	Search    SearchOptions
+	Topics    TopicOptions
+	Image     ImageOptions
+	Drafting  DraftingOptions
+}
+
+// PredictOptions say what to read and where the results go.
+type PredictOptions struct {
+	Reading
+	Inputs []string // files, folders or globs; none means standard input
+	// Out is the file for the results, which appears whole or not at all. Bad records are listed in
+	// Out + ".rejects". If it is empty, results go to Writer and bad records become notes.
+	Out    string
+	Writer io.Writer
+	// Assertions is a file of rules for a tagger's entities, "off", or empty for the built-in rules.
+	Assertions string
+	// Inverse maps a PCA's components back to the original columns.
+	Inverse bool
+	// Top is the most answers to a query, for tasks that rank.
+	Top int
+
+	Batch   BatchOptions
+	Pairs   PairOptions
+	Regions RegionOptions
+}
+
+// EvaluateOptions say what to score a model on.
+type EvaluateOptions struct {
+	Reading
+	Gold []string // files, folders or globs
+	Plot string   // a picture to draw the confusion matrix in, for a classifier
+
+	Pairs PairOptions
+}

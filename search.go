@@ -1,0 +1,6 @@
+package medley
+
+// SearchOptions are the choices of the task "search".
+type SearchOptions struct{}
+
+var searchTask task
