@@ -13,6 +13,7 @@ import (
 	"github.com/medley/medley/data/conll"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
+	"github.com/medley/medley/data/medlars"
 	"github.com/medley/medley/data/notes"
 	"github.com/medley/medley/data/pubtator"
 )
@@ -28,13 +29,14 @@ const (
 	IOB1     Format = "iob1"  // CoNLL in which an entity may open with I
 	Brat     Format = "brat"  // NAME.txt with NAME.ann
 	PubTator Format = "pubtator"
-	Table    Format = "table" // notes in a column of a CSV, TSV, xlsx or Parquet file
-	Text     Format = "text"  // a document a line, or a file each in a folder
-	Whole    Format = "whole" // a document a file
+	MEDLARS  Format = "medlars" // SMART's .I and .W lines
+	Table    Format = "table"   // notes in a column of a CSV, TSV, xlsx or Parquet file
+	Text     Format = "text"    // a document a line, or a file each in a folder
+	Whole    Format = "whole"   // a document a file
 )
 
 // Formats lists them all.
-var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, PubTator, Table, Text, Whole}
+var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, PubTator, MEDLARS, Table, Text, Whole}
 
 // Validate reports an unknown format.
 func (f Format) Validate() error {
@@ -145,6 +147,8 @@ func (o Options) recognize(head []byte, file input.File) Format {
 		return JSONL
 	case pubtator.Looks(head):
 		return PubTator
+	case medlars.Looks(head):
+		return MEDLARS
 	case o.Notes.Text != "":
 		return Table
 	case o.labelled || conll.Looks(strings.FieldsFunc(string(head), func(r rune) bool { return r == '\n' || r == '\r' })):
@@ -161,6 +165,8 @@ func parse(lines iter.Seq2[input.Line, error], format Format) Stream {
 		return conll.Read(lines, format == IOB1)
 	case PubTator:
 		return pubtator.Read(lines)
+	case MEDLARS:
+		return medlars.Read(lines)
 	}
 	return func(yield func(data.Document, error) bool) {
 		for line, err := range lines {
