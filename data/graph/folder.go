@@ -1,0 +1,185 @@
+package graph
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/manifest"
+	"github.com/medley/medley/data/output"
+)
+
+// The files of a graph's folder.
+const (
+	HeadFile   = "graph.json"
+	NodesFile  = "nodes.jsonl"
+	EdgesFile  = "edges.jsonl"
+	MergesFile = "merges.jsonl" // only after merges
+	LinksFile  = "links.jsonl"  // only after linking to a vocabulary; for people to read, and not read here
+)
+
+// Files lists all that a graph's folder may hold, as [output.NewFolder] takes them.
+var Files = []string{HeadFile, NodesFile, EdgesFile, MergesFile, LinksFile}
+
+// Version is the newest format that this build reads, and the one that it writes.
+const Version = 1
+
+type head struct {
+	Format int `json:"format"`
+	Nodes  int `json:"nodes"`
+	Edges  int `json:"edges"`
+	Merges int `json:"merges,omitempty"`
+}
+
+type nodeRecord struct {
+	ID string `json:"id"`
+	Node
+}
+
+type edgeRecord struct {
+	Head     string     `json:"head"`
+	Relation string     `json:"relation"`
+	Tail     string     `json:"tail"`
+	Score    float32    `json:"score"`
+	Evidence []Evidence `json:"evidence"`
+}
+
+// IsFolder reports whether a path is a graph's folder.
+func IsFolder(path string) bool {
+	_, err := os.Stat(filepath.Join(path, HeadFile))
+	return err == nil
+}
+
+// Save writes the graph's folder, whole or not at all. It replaces only an earlier graph.
+func (g *Graph) Save(path string) error {
+	folder, err := output.NewFolder(path, Files)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Commit(g.Write)
+}
+
+// Write writes the graph's files into a folder that exists.
+func (g *Graph) Write(dir string) error {
+	err := cmp.Or(
+		writeLines(filepath.Join(dir, NodesFile), g.Nodes, func(n Node) any { return nodeRecord{n.ID(), n} }),
+		writeLines(filepath.Join(dir, EdgesFile), g.Edges, func(e Edge) any {
+			return edgeRecord{g.Nodes[e.Head].ID(), e.Relation, g.Nodes[e.Tail].ID(), e.Score(), e.Evidence}
+		}))
+	if err == nil && len(g.Merges) > 0 {
+		err = writeLines(filepath.Join(dir, MergesFile), g.Merges, func(m Merge) any { return m })
+	}
+	return cmp.Or(err, manifest.WriteJSON(filepath.Join(dir, HeadFile), head{Version, len(g.Nodes), len(g.Edges), len(g.Merges)}))
+}
+
+func writeLines[T any](path string, items []T, record func(T) any) error {
+	return output.WriteFile(path, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		for _, item := range items {
+			if err := encoder.Encode(record(item)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Load reads a graph's folder. A file that was cut short is an error, since a lost edge may be a
+// contraindication.
+func Load(dir string) (*Graph, error) {
+	var h head
+	switch err := manifest.ReadJSON(filepath.Join(dir, HeadFile), &h); {
+	case !IsFolder(dir):
+		return nil, fmt.Errorf("%s is not a graph's folder, which has a %s: medley graph build makes one", dir, HeadFile)
+	case err != nil:
+		return nil, err
+	case h.Format < 1 || h.Format > Version:
+		return nil, fmt.Errorf("%s has format %d, and this medley reads 1 to %d: use a newer one", dir, h.Format, Version)
+	}
+	l := loader{ids: map[string]int{}, merged: map[string]bool{}}
+	err := readLines(filepath.Join(dir, NodesFile), h.Nodes, l.addNode)
+	if err == nil && h.Merges > 0 {
+		err = readLines(filepath.Join(dir, MergesFile), h.Merges, l.addMerge)
+	}
+	if err == nil {
+		err = readLines(filepath.Join(dir, EdgesFile), h.Edges, l.addEdge)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &l.Graph, nil
+}
+
+type loader struct {
+	Graph
+	ids    map[string]int
+	merged map[string]bool
+}
+
+func (l *loader) addNode(record nodeRecord) error {
+	if _, twice := l.ids[record.ID]; twice || record.Name == "" {
+		return errors.New("a node needs a name, and an id of its own")
+	}
+	l.ids[record.ID] = l.AddNode(record.Node)
+	return nil
+}
+
+func (l *loader) addMerge(merge Merge) error {
+	l.Merges, l.merged[merge.Node.ID()] = append(l.Merges, merge), true
+	return nil
+}
+
+func (l *loader) addEdge(record edgeRecord) error {
+	head, hasHead := l.ids[record.Head]
+	tail, hasTail := l.ids[record.Tail]
+	switch {
+	case !hasHead || !hasTail:
+		return errors.New("the edge's head or tail is no id in " + NodesFile)
+	case record.Relation == "" || len(record.Evidence) == 0:
+		return errors.New("an edge needs a relation and evidence")
+	case slices.ContainsFunc(record.Evidence, func(e Evidence) bool {
+		return e.HeadWas != "" && !l.merged[e.HeadWas] || e.TailWas != "" && !l.merged[e.TailWas]
+	}):
+		return errors.New("the edge was moved by a merge that is not in " + MergesFile)
+	}
+	l.AddEdge(head, record.Relation, tail, record.Evidence...)
+	return nil
+}
+
+// readLines decodes a stream and not lines, since an edge with much evidence outgrows a record's limit.
+func readLines[T any](path string, want int, add func(T) error) error {
+	r, err := input.File{Path: path}.OpenText()
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is missing", path)
+	} else if err != nil {
+		return err
+	}
+	defer r.Close() //nolint:errcheck // it was only read
+	decoder, count := json.NewDecoder(r), 0
+	for ; ; count++ {
+		var record T
+		at := data.Position{File: path, Line: count + 1}
+		if err := decoder.Decode(&record); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return at.Errorf("not a whole record of this file in JSON") // the decoder's words quote the input
+		}
+		if err := add(record); err != nil {
+			return at.Errorf("%v", err)
+		}
+	}
+	if count != want {
+		return fmt.Errorf("%s has %d records, and %s says %d: it was cut short, or edited without that count", path, count, HeadFile, want)
+	}
+	return nil
+}

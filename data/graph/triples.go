@@ -1,0 +1,187 @@
+package graph
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/table"
+)
+
+// Triple is one row of a file of facts. Names are kept as they are written.
+type Triple struct {
+	Head, Relation, Tail string
+	HeadType, TailType   string  // empty unless the file has those columns
+	Score                float32 // 1 unless the file has that column
+	Source               data.Position
+}
+
+// AddTriple adds a fact whose evidence is its file and line.
+func (g *Graph) AddTriple(t Triple) {
+	head := g.AddNode(Node{Name: t.Head, Type: t.HeadType})
+	tail := g.AddNode(Node{Name: t.Tail, Type: t.TailType})
+	t.Source.File = filepath.Base(t.Source.File) // graphs get passed on
+	g.AddEdge(head, t.Relation, tail, Evidence{Document: t.Source.String(), Score: t.Score})
+}
+
+// ReadTriples streams the rows of files, in order. A row is head, relation and tail, parted by tabs,
+// commas, semicolons or spaces. A header may give another order, and the columns head_type, tail_type
+// and score. The stream goes on after a [*data.RecordError], and after no other error.
+func ReadTriples(files []input.File) iter.Seq2[Triple, error] {
+	return func(yield func(Triple, error) bool) {
+		for _, file := range files {
+			r, err := file.OpenText()
+			if err != nil {
+				yield(Triple{}, err)
+				return
+			}
+			more := readTriples(file, r, yield)
+			if _ = r.Close(); !more {
+				return
+			}
+		}
+	}
+}
+
+func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool) (more bool) {
+	start, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
+	headerLine := findHeader(start)
+	rows := table.Cells(file, r, "relation")
+	if bytes.IndexByte(start, '\t') >= 0 {
+		rows = tabbedRows(input.Lines(r.Reader, file.Name()))
+	}
+	layout, empty := columns{0, 1, 2, -1, -1, -1}, true
+	width := 3
+	for row, err := range rows {
+		if _, local := errors.AsType[*data.RecordError](err); err != nil {
+			if empty = false; !yield(Triple{}, err) || !local {
+				return false
+			}
+			continue
+		}
+		cells := tidy(row.Cells)
+		if len(cells) == 0 || row.Line < headerLine {
+			continue
+		}
+		if named, ok := columnsOf(cells); ok {
+			layout, width = named, len(cells)
+			continue
+		}
+		if empty = false; !yield(layout.triple(cells, width, row.Position)) {
+			return false
+		}
+	}
+	if empty {
+		yield(Triple{}, fmt.Errorf("%s has no triples", file.Name()))
+	}
+	return !empty
+}
+
+// tabbedRows takes quotation marks for a name's own, unless they enclose the cell as a spreadsheet's do.
+func tabbedRows(lines iter.Seq2[input.Line, error]) iter.Seq2[table.Record, error] {
+	return func(yield func(table.Record, error) bool) {
+		for line, err := range lines {
+			cells := strings.Split(line.Text, "\t")
+			for i, cell := range cells {
+				if last := len(cell) - 1; last > 0 && cell[0] == '"' && cell[last] == '"' && !strings.Contains(strings.ReplaceAll(cell[1:last], `""`, ""), `"`) {
+					cells[i] = strings.ReplaceAll(cell[1:last], `""`, `"`)
+				}
+			}
+			if !yield(table.Record{Position: line.Position, Cells: cells}, err) {
+				return
+			}
+		}
+	}
+}
+
+// tidy trims cells, drops empty ones at the end, and splits a row of three words.
+func tidy(cells []string) []string {
+	for i := range cells {
+		cells[i] = strings.TrimSpace(cells[i])
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	if len(cells) == 1 {
+		if words := strings.Fields(cells[0]); len(words) == 3 {
+			return words
+		}
+	}
+	return cells
+}
+
+// columns gives the places of head, relation, tail, head type, tail type and score, or -1.
+type columns [6]int
+
+var columnNames = [len(columns{})][]string{
+	{"head", "subject", "source", "h"},
+	{"relation", "predicate", "rel", "r"},
+	{"tail", "object", "target", "t"},
+	{"head type", "subject type", "source type"},
+	{"tail type", "object type", "target type"},
+	{"score", "confidence"},
+}
+
+// columnsOf reports whether a row is a header.
+func columnsOf(cells []string) (c columns, ok bool) {
+	find := func(names []string) int {
+		for _, name := range names { // in order of preference: beside "head", "source" is a citation
+			if i := slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.ReplaceAll(cell, "_", " "), name) }); i >= 0 {
+				return i
+			}
+		}
+		return -1
+	}
+	for i, names := range columnNames {
+		if c[i] = find(names); i < 3 && c[i] < 0 {
+			return c, false
+		}
+	}
+	return c, true
+}
+
+// findHeader returns the line of a header that stands below titles, or 0.
+func findHeader(start []byte) int {
+	lines := strings.SplitN(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(start)), "\n", table.HeaderRows+1)
+	for i, line := range lines {
+		cells := tidy(strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("\t,;|\"", r) }))
+		if _, ok := columnsOf(cells); ok {
+			return i + 1
+		}
+		if len(cells) >= 3 && strings.Count(line, "\t") >= 2 {
+			break // a fact, which no later header may hide
+		}
+	}
+	return 0
+}
+
+func (c columns) triple(cells []string, width int, at data.Position) (Triple, error) {
+	cell := func(column int) string {
+		if c[column] < 0 || c[column] >= len(cells) {
+			return ""
+		}
+		return cells[c[column]]
+	}
+	t := Triple{cell(0), cell(1), cell(2), cell(3), cell(4), 1, at}
+	switch {
+	case len(cells) > width:
+		return Triple{}, at.Errorf("%d cells, and %d were expected: give head, relation and tail, or a header that names those three", len(cells), width)
+	case t.Head == "" || t.Relation == "" || t.Tail == "":
+		return Triple{}, at.Errorf("a triple needs a head, a relation and a tail")
+	case cell(5) != "":
+		score, err := strconv.ParseFloat(strings.Replace(cell(5), ",", ".", 1), 32)
+		if err != nil || math.IsNaN(score) || math.IsInf(score, 0) {
+			return Triple{}, at.Errorf("the score is not a number")
+		}
+		t.Score = float32(score)
+	}
+	return t, nil
+}
