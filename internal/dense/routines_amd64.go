@@ -7,3 +7,6 @@ func dotTileVectors(sums *[2][4]float64, a *[2][]float64, b *[4][]float64, n int
 
 //go:noescape
 func sweepVectors(row *float64, u *float64, w *float64, v *float64, p *float64, ui float64, wi float64, vi float64, n int) float64
+
+//go:noescape
+func dotBytesVectors(out *float32, scales *float32, rows *int8, query *int8, width int)

@@ -94,3 +94,62 @@ loop:
 	MOVSD        X0, ret+72(FP)
 	VZEROUPPER
 	RET
+
+// func dotBytesVectors(out *float32, scales *float32, rows *int8, query *int8, width int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·dotBytesVectors(SB), NOSPLIT, $0-40
+	MOVQ     rows+16(FP), AX
+	MOVQ     query+24(FP), CX
+	MOVQ     width+32(FP), DX
+	LEAQ     (DX)(DX*2), BX
+	MOVQ     DX, SI
+	VPCMPEQW Y0, Y0, Y0
+	VPABSW   Y0, Y0
+	VXORPD   Y1, Y1, Y1
+	VXORPD   Y2, Y2, Y2
+	VXORPD   Y3, Y3, Y3
+	VXORPD   Y4, Y4, Y4
+
+loop:
+	VMOVUPD      (CX), Y5
+	VPABSB       Y5, Y6
+	PREFETCHT0   4096(AX)
+	VMOVUPD      (AX), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	PREFETCHT0   4096(AX)(DX*1)
+	VMOVUPD      (AX)(DX*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	PREFETCHT0   4096(AX)(DX*2)
+	VMOVUPD      (AX)(DX*2), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	PREFETCHT0   4096(AX)(BX*1)
+	VMOVUPD      (AX)(BX*1), Y7
+	VPSIGNB      Y5, Y7, Y7
+	VPMADDUBSW   Y7, Y6, Y7
+	VPMADDWD     Y0, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, CX
+	SUBQ         $0x20, SI
+	JG           loop
+	VPHADDD      Y2, Y1, Y1
+	VPHADDD      Y4, Y3, Y3
+	VPHADDD      Y3, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X0
+	VPADDD       X1, X0, X0
+	VCVTDQ2PS    X0, X0
+	MOVQ         scales+8(FP), AX
+	VMULPS       (AX), X0, X0
+	MOVQ         out+0(FP), AX
+	VMOVUPS      X0, (AX)
+	VZEROUPPER
+	RET

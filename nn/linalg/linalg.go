@@ -1,5 +1,5 @@
-// Package linalg is dense linear algebra on the host, in float64. Matrices are row-major slices.
-// Results do not depend on the number of threads.
+// Package linalg is dense linear algebra on the host, in float64, and the truncated SVD of a sparse
+// matrix on a device. Matrices are row-major slices. Results do not depend on the number of threads.
 package linalg
 
 import (

@@ -1,5 +1,5 @@
-// Command dense writes the float64 loops of package internal/dense in AVX2. Each takes a positive
-// multiple of four elements.
+// Command dense writes the loops of package internal/dense in AVX2. Those on float64 take a
+// positive multiple of four elements.
 package main
 
 import (
@@ -13,6 +13,7 @@ const lanes, sliceBytes = 4, 24
 func main() {
 	dotTile()
 	sweep()
+	dotBytes()
 	Generate()
 }
 
@@ -104,6 +105,47 @@ func sweep() {
 	VADDPD(upper, total.AsX(), upper)
 	VHADDPD(upper, upper, upper)
 	Store(upper, ReturnIndex(0))
+	VZEROUPPER()
+	RET()
+}
+
+// dotBytes takes four rows, of a positive multiple of 32 bytes. The instruction that multiplies
+// bytes wants one of them unsigned, so the query's signs are moved over to the row.
+func dotBytes() {
+	TEXT("dotBytesVectors", NOSPLIT, "func(out, scales *float32, rows, query *int8, width int)")
+	Pragma("noescape")
+	row, query, width := pointer("rows"), pointer("query"), Load(Param("width"), GP64())
+	third, left, ones := GP64(), GP64(), YMM()
+	LEAQ(Mem{Base: width, Index: width, Scale: 2}, third)
+	MOVQ(width, left)
+	VPCMPEQW(ones, ones, ones)
+	VPABSW(ones, ones)
+	sums := [4]reg.VecVirtual{zero(), zero(), zero(), zero()}
+	Label("loop")
+	signs, sizes := load(query), YMM()
+	VPABSB(signs, sizes)
+	for i, at := range []Mem{row, row.Idx(width, 1), row.Idx(width, 2), row.Idx(third, 1)} {
+		const ahead = 4096
+		PREFETCHT0(at.Offset(ahead))
+		x := load(at)
+		VPSIGNB(signs, x, x)
+		VPMADDUBSW(x, sizes, x)
+		VPMADDWD(ones, x, x)
+		VPADDD(x, sums[i], sums[i])
+	}
+	ADDQ(U8(32), row.Base)
+	ADDQ(U8(32), query.Base)
+	SUBQ(U8(32), left)
+	JG(LabelRef("loop"))
+	VPHADDD(sums[1], sums[0], sums[0])
+	VPHADDD(sums[3], sums[2], sums[2])
+	VPHADDD(sums[2], sums[0], sums[0])
+	total := XMM()
+	VEXTRACTI128(U8(1), sums[0], total)
+	VPADDD(sums[0].AsX(), total, total)
+	VCVTDQ2PS(total, total)
+	VMULPS(pointer("scales"), total, total)
+	VMOVUPS(total, pointer("out"))
 	VZEROUPPER()
 	RET()
 }
