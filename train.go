@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/ranks"
 	"github.com/medley/medley/train"
 )
 
@@ -18,11 +20,17 @@ type trainingJob struct {
 	data, dev   []input.File
 	device      func() (*engine.Device, error)
 	checkpoints train.Checkpoints
-	folder      *output.Folder
+	folder      *output.Folder // only rank 0 has one
+	together    *together      // nil for a job of one rank
 }
+
+const checkpointFile = "checkpoint.safetensors"
 
 // Train trains a model and writes its folder, which appears whole or not at all.
 // It replaces an earlier model there, but nothing else.
+//
+// In a process that a launcher such as srun or mpirun started with others, all of them train the
+// model together, and rank 0 writes it.
 func Train(ctx context.Context, options TrainOptions) (err error) {
 	t, known := tasks[options.Task]
 	switch {
@@ -31,6 +39,13 @@ func Train(ctx context.Context, options TrainOptions) (err error) {
 	case len(options.Data) == 0 || options.Out == "":
 		return UsageError{errors.New("training needs data, and a folder for the model")}
 	}
+	place, err := ranks.Find()
+	if err != nil {
+		return err
+	}
+	if place.Size > 1 && !slices.Contains(sharedTasks, options.Task) {
+		return UsageError{fmt.Errorf("this is %v, but only %v train on several ranks: start one process for %s", place, sharedTasks, options.Task)}
+	}
 	job := &trainingJob{TrainOptions: options}
 	if job.data, err = input.Expand(options.Data); err == nil && len(options.Dev) > 0 {
 		job.dev, err = input.Expand(options.Dev)
@@ -38,27 +53,51 @@ func Train(ctx context.Context, options TrainOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	if job.folder, err = output.NewFolder(options.Out, t.files); err != nil {
+	job.checkpoints = train.Checkpoints{Path: output.WorkPath(options.Out, checkpointFile), Every: options.CheckpointEvery, Resume: options.Resume}
+	if place.Rank == 0 {
+		if job.folder, err = output.NewFolder(options.Out, t.files); err != nil {
+			return err
+		}
+		defer job.folder.Close()
+		job.folder.Work(checkpointFile)
+	}
+	if place.Size > 1 {
+		return job.runTogether(ctx, t, place)
+	}
+	return job.run(ctx, t)
+}
+
+func (j *trainingJob) run(ctx context.Context, t task) (err error) {
+	if err := j.checkpoints.Check(); err != nil {
 		return err
 	}
-	defer job.folder.Close()
-	job.checkpoints = train.Checkpoints{Path: job.folder.Work("checkpoint.safetensors"), Every: options.CheckpointEvery, Resume: options.Resume}
-	if err := job.checkpoints.Check(); err != nil {
-		return err
-	}
-	job.device = options.openDevice()
+	open := j.openDevice()
 	defer func() {
-		if device, deviceErr := job.device(); deviceErr == nil {
+		if device, deviceErr := open(); deviceErr == nil {
 			err = cmp.Or(err, device.Close())
 		}
 	}()
-	return t.train(ctx, job)
+	if j.device = open; j.together != nil {
+		j.device = j.together.joining(open)
+	}
+	return t.train(ctx, j)
 }
 
 // finish saves the model that a run ended with. A diverged run's stays in the work space.
 func (j *trainingJob) finish(outcome error, save func(dir string) error) error {
+	if j.together != nil {
+		return j.together.finish(outcome, func() error { return j.save(outcome, save) })
+	}
+	return j.save(outcome, save)
+}
+
+func (j *trainingJob) save(outcome error, save func(dir string) error) error {
 	if outcome == nil {
-		return j.folder.Commit(save)
+		err := j.folder.Commit(save)
+		if err == nil {
+			j.Report.Notef("saved the model in %s", j.Out)
+		}
+		return err
 	}
 	draft, err := j.folder.Draft(save)
 	if err != nil {

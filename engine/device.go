@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/medley/medley/kernels"
@@ -70,6 +71,7 @@ type Device struct {
 	arena     *Array
 	recorded  map[*Step]struct{} // the steps that have a program
 	idle      []*Run
+	team      kernels.Team
 }
 
 // Open starts the device that the options name. Only "auto" ever falls back to the CPU.
@@ -109,6 +111,12 @@ func (d *Device) openBackend() (kernels.Device, error) {
 
 // Info describes the device.
 func (d *Device) Info() kernels.Info { return d.info }
+
+// Kind returns "cpu" or "cuda".
+func (d *Device) Kind() string {
+	kind, _, _ := strings.Cut(d.info.Name, ":")
+	return kind
+}
 
 // String names the device and its precision, and says why "auto" passed over a GPU if it did.
 func (d *Device) String() string {

@@ -35,10 +35,12 @@ type Graph struct {
 	calls   []func(kernels.Recorder)
 	blocks  []*block
 	blockOf map[*kernels.Buffer]*block
+	uses    []use
 	err     error
 
 	randomKey Tensor
 	sites     uint32
+	firstRows map[Rows]Tensor
 	tape
 }
 
@@ -58,6 +60,8 @@ func Emit[Op kernels.Op](g *Graph, call func(kernels.Recorder, Op), op Op) {
 	for _, t := range kernels.Operands(op) {
 		if b := g.blockOf[t.Buffer]; b != nil {
 			b.first, b.last = min(b.first, len(g.calls)), len(g.calls)
+		} else {
+			g.uses = append(g.uses, use{t, len(g.calls)})
 		}
 	}
 	g.calls = append(g.calls, func(r kernels.Recorder) { call(r, op) })
@@ -100,17 +104,26 @@ func (g *Graph) Output(t Tensor) Tensor {
 	return t
 }
 
-// Dropout returns dropout with random numbers of its own, or none in inference.
-// [Run.Seed] chooses the numbers.
-func (g *Graph) Dropout(rate float32) kernels.Dropout {
+// Dropout is DropoutOver for a tensor with a row for each token.
+func (g *Graph) Dropout(rate float32) kernels.Dropout { return g.DropoutOver(Rows{PerToken: 1}, rate) }
+
+// Rows says how many rows a tensor has for each token and each sequence of a batch.
+type Rows struct{ PerToken, PerSequence int }
+
+// DropoutOver returns dropout with random numbers of its own, or none in inference.
+// [Run.Seed] and [Run.StartAt] choose the numbers.
+func (g *Graph) DropoutOver(rows Rows, rate float32) kernels.Dropout {
 	if g.mode == Inference || rate == 0 {
 		return kernels.Dropout{}
 	}
 	if !g.randomKey.Present() {
-		g.randomKey = g.Input(kernels.Tensor{DType: kernels.I32, Rows: 1, Cols: 2})
+		g.randomKey, g.firstRows = g.Input(kernels.Tensor{DType: kernels.I32, Rows: 1, Cols: 2}), map[Rows]Tensor{}
+	}
+	if !g.firstRows[rows].Present() {
+		g.firstRows[rows] = g.Input(Scalar(kernels.I32))
 	}
 	g.sites++
-	return kernels.Dropout{Rate: rate, Key: g.randomKey.Tensor, Site: g.sites}
+	return kernels.Dropout{Rate: rate, Key: g.randomKey.Tensor, Site: g.sites, FirstRow: g.firstRows[rows].Tensor}
 }
 
 // Weight returns a parameter as F32 or in the compute type. Its gradient is F32 either way.

@@ -103,6 +103,14 @@ func (r *Run) Seed(seed uint64, step int) {
 	}
 }
 
+// StartAt says how much of a shared batch comes before this run's part, so that the part gets the
+// dropout that it would get in the whole.
+func (r *Run) StartAt(tokens, sequences int) {
+	for rows, first := range r.step.graph.firstRows {
+		r.Ints(first)[0] = int32(tokens*rows.PerToken + sequences*rows.PerSequence)
+	}
+}
+
 // Wait returns when the outputs have arrived. Others can launch meanwhile.
 func (r *Run) Wait() error { return r.staging.Wait() }
 

@@ -27,7 +27,7 @@ func (d *Device) Record(mode Mode, build func(g *Graph)) (*Step, error) {
 	if g.err != nil {
 		return nil, g.err
 	}
-	g.tape = tape{}
+	g.tape, g.uses = tape{}, nil
 	return &Step{device: d, graph: g, layout: plan(g.blocks)}, nil
 }
 

@@ -24,6 +24,9 @@ type Device interface {
 	Record(calls func(Recorder)) (Program, error)
 	// Stage returns host memory from which programs are launched.
 	Stage(bytes int) (Staging, error)
+	// Join connects the device to those of the team's other ranks, for [CollectiveOps]. It waits
+	// for them, and so does leave.
+	Join(team Team) (leave func() error, err error)
 	// Close releases the device. Memory, programs and stagings must have been freed.
 	Close() error
 }
@@ -72,6 +75,7 @@ type Recorder interface {
 	NormOps
 	AttentionOps
 	TrainingOps
+	CollectiveOps
 	SpectralOps
 	StatisticsOps
 	SeriesOps

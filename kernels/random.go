@@ -1,12 +1,13 @@
 package kernels
 
-// Dropout zeroes element (row, col) if Draw(RowKey(Key, Site, row), col) < Threshold(), and
+// Dropout zeroes element (row, col) if Draw(RowKey(Key, Site, FirstRow + row), col) < Threshold(), and
 // multiplies it by Scale() otherwise. Nothing is stored: a backward pass draws the same numbers.
 // The zero Dropout changes nothing.
 type Dropout struct {
-	Rate float32
-	Key  Tensor // I32 [1 x 2], different at each step
-	Site uint32 // different for each use within a step
+	Rate     float32
+	Key      Tensor // I32 [1 x 2], different at each step
+	Site     uint32 // different for each use within a step
+	FirstRow Tensor // optional, I32 [1 x 1]: where the rows start in a batch that ranks share
 }
 
 // Threshold returns the least draw that keeps an element.
@@ -19,6 +20,7 @@ func (d Dropout) check(op shapes) {
 	op.holds(d.Rate >= 0 && d.Rate < 1, "the dropout rate is %v", d.Rate)
 	if d.Rate > 0 {
 		op.need("Dropout.Key", d.Key, 1, 2, I32)
+		op.allow("Dropout.FirstRow", d.FirstRow, 1, 1, I32)
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 // queries, the keys and the values.
 func Attention(g *engine.Graph, qkv engine.Tensor, sequences kernels.Sequences, heads int, dropout float32) engine.Tensor {
 	out := g.Result("Attention", engine.Shape(qkv.Tensor, qkv.Cols/3, g.Compute()), qkv)
-	op := kernels.Attention{Out: out.Tensor, QKV: qkv.Tensor, Sequences: sequences, Heads: heads, Dropout: g.Dropout(dropout)}
+	drop := g.DropoutOver(engine.Rows{PerToken: heads}, dropout)
+	op := kernels.Attention{Out: out.Tensor, QKV: qkv.Tensor, Sequences: sequences, Heads: heads, Dropout: drop}
 	if out.Tracked() {
 		op.Saved = g.Temporary(engine.Shape(qkv.Tensor, heads, kernels.F32))
 	}

@@ -55,7 +55,12 @@ func (l Linear) product(g *engine.Graph, x engine.Tensor, dtype kernels.DType, f
 
 // Dropout zeroes elements of x at the given rate in training, and scales the rest up to match.
 func Dropout(g *engine.Graph, x engine.Tensor, rate float32) engine.Tensor {
-	if drop := g.Dropout(rate); drop.Rate > 0 {
+	return DropoutOver(g, x, engine.Rows{PerToken: 1}, rate)
+}
+
+// DropoutOver is Dropout for a tensor whose rows are not tokens.
+func DropoutOver(g *engine.Graph, x engine.Tensor, rows engine.Rows, rate float32) engine.Tensor {
+	if drop := g.DropoutOver(rows, rate); drop.Rate > 0 {
 		return activate(g, x, kernels.Identity, drop, engine.Tensor{})
 	}
 	return x

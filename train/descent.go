@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/progress"
 )
 
@@ -95,6 +96,14 @@ func (d *Descent[Example]) Free() {
 
 // History returns the record so far.
 func (d *Descent[Example]) History() History { return d.state.History }
+
+// Team returns the ranks that share each batch.
+func (d *Descent[Example]) Team() kernels.Team { return d.stepper.team }
+
+// Fingerprint tells this descent, as far as it has come, from any other.
+func (d *Descent[Example]) Fingerprint() string {
+	return fmt.Sprint(d.plan.Identity, d.plan.Settings, d.state.Steps, len(d.state.Epochs))
+}
 
 func (d *Descent[Example]) batchesOf(epoch int) [][]Example {
 	return Batches(d.plan.Settings, epoch, d.plan.Examples, d.plan.Objective.Tokens)

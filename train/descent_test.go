@@ -39,7 +39,7 @@ func (e *echo) Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tensor, F
 	packed := nn.NewPacked(g, bucket)
 	ids, weights := packed.PerToken(g, kernels.I32), packed.PerToken(g, kernels.F32)
 	loss := nn.CrossEntropy(g, e.head.Logits(g, e.norm.Embed(g, 0.1, nn.Lookup{Table: e.table, IDs: ids})), ids, weights)
-	return []engine.Tensor{loss}, func(run *engine.Run, batch []int32, _ uint32) {
+	return []engine.Tensor{loss}, func(run *engine.Run, batch []int32, _ Step[int32]) {
 		packed.Fill(run, len(batch), func(i, row int) int {
 			run.Ints(ids)[row], run.Floats(weights)[row] = batch[i], 1
 			return 1

@@ -3,6 +3,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ func (c Checkpoints) Check() error {
 }
 
 // Run steps a job to its end. When the context ends first, it saves the job and says so.
+// A job with a method Team() kernels.Team runs in step with the team's other ranks.
 func Run(ctx context.Context, job Job, c Checkpoints, report progress.Reporter) error {
 	if err := c.Check(); err != nil {
 		return err
@@ -49,27 +51,39 @@ func Run(ctx context.Context, job Job, c Checkpoints, report progress.Reporter) 
 			return err
 		}
 	}
-	if c.Every == 0 {
-		c.Every = 2 * time.Minute
+	c.Every = cmp.Or(c.Every, 2*time.Minute)
+	if shared, ok := job.(sharedJob); ok && shared.Team().Size() > 1 {
+		return runTogether(ctx, shared, c, report)
 	}
 	for saved := time.Now(); ; {
 		done, err := job.Step(ctx)
-		stopped := ctx.Err() != nil && (err == nil || errors.Is(err, context.Cause(ctx)))
-		if done || err != nil && !stopped {
+		if ctx.Err() != nil && !done && (err == nil || errors.Is(err, context.Cause(ctx))) {
+			return c.stop(job, context.Cause(ctx))
+		} else if done || err != nil {
 			return err
 		}
-		if c.Path != "" && (stopped || time.Since(saved) >= c.Every) {
-			if err := output.WriteFile(c.Path, job.Save); err != nil && stopped {
-				return fmt.Errorf("%w, and saving a checkpoint failed: %w", context.Cause(ctx), err)
-			} else if err != nil {
-				report.Notef("going on without a new checkpoint: %v", err) // the result may still fit
-			}
-			saved = time.Now()
-		}
-		if stopped && c.Path != "" {
-			return fmt.Errorf("%w; the run is saved in %s and can be resumed", context.Cause(ctx), c.Path)
-		} else if stopped {
-			return context.Cause(ctx)
-		}
+		saved = c.saveIfDue(job, saved, report)
 	}
+}
+
+// saveIfDue returns the time of the last attempt.
+func (c Checkpoints) saveIfDue(job Job, saved time.Time, report progress.Reporter) time.Time {
+	if c.Path == "" || time.Since(saved) < c.Every {
+		return saved
+	}
+	if err := output.WriteFile(c.Path, job.Save); err != nil {
+		report.Notef("going on without a new checkpoint: %v", err) // the result may still fit
+	}
+	return time.Now()
+}
+
+// stop saves a job that cannot go on, and returns the cause with the outcome.
+func (c Checkpoints) stop(job Job, cause error) error {
+	if c.Path == "" {
+		return cause
+	}
+	if err := output.WriteFile(c.Path, job.Save); err != nil {
+		return fmt.Errorf("%w, and saving a checkpoint failed: %w", cause, err)
+	}
+	return fmt.Errorf("%w; the run is saved in %s and can be resumed", cause, c.Path)
 }

@@ -5,7 +5,7 @@ import "math/rand/v2"
 // Settings are the choices of a [Descent].
 type Settings struct {
 	Epochs int `json:"epochs"`
-	// A batch ends at BatchSize examples, or before it would pass 128 tokens for each of them.
+	// A batch, which all ranks share, ends at BatchSize examples, or before it would pass 128 tokens for each of them.
 	BatchSize    int     `json:"batch_size"`
 	LearningRate float64 `json:"learning_rate"` // at the peak
 	Warmup       float64 `json:"warmup"`        // the share of the steps that lead up to the peak
@@ -38,4 +38,29 @@ func Batches[Example any](s Settings, epoch int, examples []Example, tokens func
 		batches, shuffled = append(batches, shuffled[:count]), shuffled[count:]
 	}
 	return batches
+}
+
+// Sum adds up a count, such as the tokens, over examples.
+func Sum[Example any](examples []Example, count func(Example) int) (sum int) {
+	for _, example := range examples {
+		sum += count(example)
+	}
+	return sum
+}
+
+// partOf cuts a batch into one run of examples for each rank, with about equal tokens, since all wait
+// for the slowest. An example goes where its middle falls.
+func partOf[Example any](batch []Example, tokens func(Example) int, rank, ranks int) (from, to int) {
+	total, before := Sum(batch, tokens), 0
+	for _, example := range batch {
+		owner := (2*before + tokens(example)) * ranks / (2*total + 1)
+		before += tokens(example)
+		if owner < rank {
+			from++
+		}
+		if owner <= rank {
+			to++
+		}
+	}
+	return from, to
 }

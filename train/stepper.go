@@ -18,9 +18,18 @@ type Objective[Example any] interface {
 	Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tensor, Fill[Example])
 }
 
-// Fill writes a batch into a step's inputs. Any random choice must follow from the key, which is
-// different at each step.
-type Fill[Example any] func(run *engine.Run, batch []Example, key uint32)
+// Fill writes this rank's part of a batch, which may be empty, into a step's inputs.
+type Fill[Example any] func(run *engine.Run, part []Example, step Step[Example])
+
+// Step is what all ranks know of a training step. In inference it is zero.
+type Step[Example any] struct {
+	// Whole is every rank's part. A loss is weighted as a share of the whole batch's mean.
+	Whole []Example
+	// Any random choice must follow from the key, which is different at each step, and from a token's
+	// place in the whole batch.
+	Key        uint32
+	FirstToken int
+}
 
 // DefaultAdam returns the settings that BERT was published with, and PyTorch's epsilon.
 func DefaultAdam() kernels.AdamSettings {
@@ -56,6 +65,7 @@ func NewAdamW(set *engine.Parameters, settings kernels.AdamSettings) (_ *AdamW, 
 // If that is zero or not finite, the update does nothing.
 func (o *AdamW) Minimize(g *engine.Graph, rate engine.Tensor, losses ...engine.Tensor) engine.Tensor {
 	g.Backward(o.set, losses...)
+	g.SumGradients(o.set, losses...)
 	op := kernels.AdamW{
 		Weights: o.set.Values.Tensor, Gradients: o.set.Gradients.Tensor, Mean: o.mean.Tensor, Variance: o.variance.Tensor,
 		Steps: o.steps.Tensor, Rate: rate.Tensor, Norm: g.Temporary(engine.Scalar(kernels.F32)),
@@ -108,6 +118,7 @@ type Stepper[Example any] struct {
 	seed      uint64
 	finished  func(Outcome)
 	queue     []inFlight[Example]
+	team      kernels.Team
 }
 
 // NewStepper returns a stepper that passes each step's outcome, in order, to finished.
@@ -126,29 +137,28 @@ func NewStepper[Example any](objective Objective[Example], adam kernels.AdamSett
 		p.norm = g.Output(optimizer.Minimize(g, p.rate, p.losses...))
 		return p
 	})
-	return &Stepper[Example]{objective, optimizer, steps, seed, finished, make([]inFlight[Example], 0, set.Device().Info().Queue)}, nil
+	return &Stepper[Example]{objective, optimizer, steps, seed, finished, make([]inFlight[Example], 0, set.Device().Info().Queue), set.Device().Team()}, nil
 }
 
-// Step launches one update. Its index chooses the dropout.
+// Step launches one update, with this rank's part of the batch. Its index chooses the dropout.
 func (s *Stepper[Example]) Step(index int, rate float64, batch []Example) error {
 	if err := s.settle(cap(s.queue) - 1); err != nil {
 		return err
 	}
-	tokens := 0
-	for _, example := range batch {
-		tokens += s.objective.Tokens(example)
-	}
-	step, ports, err := s.steps.For(s.objective.Bucket(batch))
+	from, to := partOf(batch, s.objective.Tokens, s.team.Rank(), s.team.Size())
+	part, firstToken, tokens := batch[from:to], Sum(batch[:from], s.objective.Tokens), Sum(batch, s.objective.Tokens)
+	step, ports, err := s.steps.For(s.objective.Bucket(part))
 	if err != nil {
 		return err
 	}
 	run, err := step.Launch(func(run *engine.Run) {
 		run.Seed(s.seed, index)
+		run.StartAt(firstToken, from)
 		run.Floats(ports.rate)[0] = float32(rate)
-		ports.fill(run, batch, kernels.RowKey([2]uint32{uint32(s.seed), uint32(s.seed >> 32)}, 1, uint32(index)))
+		ports.fill(run, part, Step[Example]{batch, kernels.RowKey([2]uint32{uint32(s.seed), uint32(s.seed >> 32)}, 1, uint32(index)), firstToken})
 	})
 	if engine.IsOutOfMemory(err) {
-		return fmt.Errorf("a batch of %d sequences and %d tokens does not fit, so lower the batch size: %w", len(batch), tokens, err)
+		return fmt.Errorf("a batch of %d sequences and %d tokens does not fit, so lower the batch size: %w", len(part), Sum(part, s.objective.Tokens), err)
 	} else if err != nil {
 		return err
 	}

@@ -33,11 +33,7 @@ func (a *app) taskCommand(task, short string, o *medley.TrainOptions) *cobra.Com
 		Args:  needs("DATA"),
 		RunE: func(command *cobra.Command, args []string) error {
 			o.Options, o.Task, o.Data = a.options, task, args
-			if err := medley.Train(command.Context(), *o); err != nil {
-				return err
-			}
-			a.options.Report.Notef("saved the model in %s", o.Out)
-			return nil
+			return medley.Train(command.Context(), *o)
 		},
 	}
 	flags := command.Flags()

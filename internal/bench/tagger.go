@@ -71,7 +71,7 @@ func (m *peerTagger) Bucket(batch []tagged) engine.Bucket {
 func (m *peerTagger) Losses(g *engine.Graph, bucket engine.Bucket) ([]engine.Tensor, train.Fill[tagged]) {
 	emissions, p := m.emissions(g, bucket)
 	gold, scale := p.packed.PerToken(g, kernels.I32), g.Input(engine.Scalar(kernels.F32))
-	return []engine.Tensor{m.crf.Loss(g, emissions, gold, p.packed.Sequences(), scale)}, func(run *engine.Run, batch []tagged, _ uint32) {
+	return []engine.Tensor{m.crf.Loss(g, emissions, gold, p.packed.Sequences(), scale)}, func(run *engine.Run, batch []tagged, _ train.Step[tagged]) {
 		run.Floats(scale)[0] = 1 / float32(len(batch))
 		ids, tags := run.Ints(p.ids), run.Ints(gold)
 		p.packed.Fill(run, len(batch), func(i, row int) int {

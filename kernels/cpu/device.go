@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/kernels/cpu/internal/mpi"
 	"github.com/medley/medley/kernels/cpu/internal/simd"
 )
 
@@ -32,6 +33,8 @@ type Device struct {
 	simd     *simd.Set
 	pool     *pool
 	partials scratch // one operation's partial sums
+	world    *mpi.World
+	fault    error // of a sum over the ranks; it lasts
 }
 
 // Open starts the worker threads.
@@ -71,7 +74,7 @@ func (d *Device) Close() error {
 func (d *Device) Record(calls func(kernels.Recorder)) (kernels.Program, error) {
 	r := &recorder{Device: d}
 	calls(r)
-	return &r.program, r.err
+	return r, r.err
 }
 
 // Stage implements [kernels.Device].
@@ -86,7 +89,11 @@ func (s staging) Free()         {}
 
 func (s staging) Launch(p kernels.Program, in, out kernels.Tensor) error {
 	copy(bytesOf(in), s)
-	for _, call := range *p.(*program) {
+	r := p.(*recorder)
+	for _, call := range r.program {
+		if r.fault != nil {
+			return r.fault
+		}
 		call()
 	}
 	copy(s[in.Size():], bytesOf(out))

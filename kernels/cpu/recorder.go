@@ -5,17 +5,14 @@ import (
 	"github.com/medley/medley/kernels"
 )
 
-// program is a list of calls. They read live counts when they run, and skip spare rows.
-type program []func()
-
-func (*program) Free() {}
-
-// recorder implements [kernels.Recorder].
+// recorder implements [kernels.Recorder], and is then the [kernels.Program].
 type recorder struct {
 	*Device
-	program program
+	program []func() // calls, which read live counts when they run and skip spare rows
 	err     error
 }
+
+func (*recorder) Free() {}
 
 func (r *recorder) add(call func()) { r.program = append(r.program, call) }
 
@@ -74,9 +71,13 @@ func (r *recorder) dropout(d kernels.Dropout) func(dst, x []float32, row int) []
 		return func(_, x []float32, _ int) []float32 { return x }
 	}
 	key, threshold, scale := (*[2]uint32)(raw.As[uint32](bytesOf(d.Key))), d.Threshold(), d.Scale()
+	firstRow := new(uint32)
+	if d.FirstRow.Present() {
+		firstRow = &raw.As[uint32](bytesOf(d.FirstRow))[0]
+	}
 	return func(dst, x []float32, row int) []float32 {
 		dst = dst[:len(x)]
-		r.simd.Dropout(dst, x, kernels.RowKey(*key, d.Site, uint32(row)), threshold, scale)
+		r.simd.Dropout(dst, x, kernels.RowKey(*key, d.Site, *firstRow+uint32(row)), threshold, scale)
 		return dst
 	}
 }

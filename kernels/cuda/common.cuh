@@ -120,12 +120,14 @@ INLINE unsigned mix(unsigned x) {
 }
 
 struct Dropout {
-  const unsigned* key;
+  const unsigned *key, *first_row;
   unsigned site, threshold;
   float scale;
 
   INLINE bool active() const { return threshold != 0; }
-  INLINE unsigned row_key(unsigned row) const { return active() ? mix(mix(mix(key[0] + site * DRAW_STRIDE) ^ key[1]) + row) : 0; }
+  INLINE unsigned row_key(unsigned row) const {
+    return active() ? mix(mix(mix(key[0] + site * DRAW_STRIDE) ^ key[1]) + (first_row ? *first_row : 0) + row) : 0;
+  }
   INLINE float factor(unsigned row_key, unsigned col) const { return mix(row_key + col * DRAW_STRIDE) >> 1 < threshold ? 0 : scale; }
 
   template <int N>

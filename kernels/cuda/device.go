@@ -49,6 +49,7 @@ type Device struct {
 	modules           map[module]uintptr
 	algorithms        map[nvidia.Problem]nvidia.Algorithm
 	plans             map[[2]int]*nvidia.Plan // by height and width
+	collectives       *collectives            // nil until Join
 	args              [4]uintptr
 }
 

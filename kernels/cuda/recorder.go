@@ -19,44 +19,86 @@ type dim = nvidia.Dim
 type recorder struct {
 	*Device
 	needed []module
-	calls  []call
+	parts  []part
+	calls  []call // of the part that is being recorded
 }
 
 // call does whatever cannot be captured, such as loading and tuning, and returns the function that
 // puts the work on the stream.
 type call func() (enqueue func() error, err error)
 
-type program struct {
-	device *Device
-	graph  uintptr
+// part is a graph, and what is enqueued after it. Only sums over ranks divide a program into parts.
+type part struct {
+	calls []call
+	graph uintptr // 0 if there are no calls
+	then  func() error
 }
 
-func (p *program) Free() { p.device.destroy("cuGraphExecDestroy", p.graph) }
+type program struct {
+	device *Device
+	parts  []part
+}
+
+func (p *program) Free() {
+	for _, part := range p.parts {
+		if part.graph != 0 {
+			p.device.destroy("cuGraphExecDestroy", part.graph)
+		}
+	}
+}
+
+func (p *program) enqueue() (err error) {
+	for _, part := range p.parts {
+		if part.graph != 0 && err == nil {
+			err = p.device.call("cuGraphLaunch", part.graph, p.device.stream)
+		}
+		if part.then != nil && err == nil {
+			err = part.then()
+		}
+	}
+	return err
+}
 
 // Record implements [kernels.Device].
 func (d *Device) Record(calls func(kernels.Recorder)) (kernels.Program, error) {
 	r, p := &recorder{Device: d}, &program{device: d}
 	calls(r)
+	r.betweenGraphs(nil)
 	err := d.do(func() error {
-		enqueue, err := r.prepare()
-		if err == nil {
-			p.graph, err = d.driver.Capture(d.stream, enqueue)
+		for _, recorded := range r.parts {
+			graph, err := r.capture(recorded.calls)
+			if err != nil {
+				return d.explain(err, 0)
+			}
+			p.parts = append(p.parts, part{graph: graph, then: recorded.then})
 		}
-		return d.explain(err, 0)
+		return nil
 	})
 	if err != nil {
+		p.Free()
 		return nil, err
 	}
 	return p, nil
 }
 
+func (r *recorder) capture(calls []call) (graph uintptr, err error) {
+	if len(calls) == 0 {
+		return 0, nil
+	}
+	enqueue, err := r.prepare(calls)
+	if err != nil {
+		return 0, err
+	}
+	return r.driver.Capture(r.stream, enqueue)
+}
+
 // prepare returns a function that puts every call on the stream.
-func (r *recorder) prepare() (func() error, error) {
+func (r *recorder) prepare(calls []call) (func() error, error) {
 	if err := r.load(r.needed); err != nil {
 		return nil, err
 	}
-	enqueues := make([]func() error, len(r.calls))
-	for i, c := range r.calls {
+	enqueues := make([]func() error, len(calls))
+	for i, c := range calls {
 		var err error
 		if enqueues[i], err = c(); err != nil {
 			return nil, err
@@ -91,7 +133,7 @@ func (r *recorder) launchSharing(sharedBytes int, m module, kernel string, grid,
 		case *kernels.Buffer:
 			arg = bufferAddress(value)
 		case kernels.Dropout:
-			arg = dropout{addressOf(value.Key), value.Site, value.Threshold(), value.Scale()}
+			arg = dropout{addressOf(value.Key), addressOf(value.FirstRow), value.Site, value.Threshold(), value.Scale()}
 		case int:
 			arg = int32(value)
 		}
@@ -116,7 +158,7 @@ func (r *recorder) launchSharing(sharedBytes int, m module, kernel string, grid,
 
 // dropout is common.cuh's Dropout.
 type dropout struct {
-	key             uintptr
+	key, firstRow   uintptr
 	site, threshold uint32
 	scale           float32
 }

@@ -18,7 +18,7 @@ type staging struct {
 
 	// The task for the device's thread is made once, and takes its arguments from here.
 	launch  func() error
-	graph   uintptr
+	program *program
 	in, out kernels.Tensor
 }
 
@@ -46,7 +46,7 @@ func (s *staging) address() uintptr { return uintptr(unsafe.Pointer(unsafe.Slice
 
 func (s *staging) Launch(p kernels.Program, in, out kernels.Tensor) error {
 	checkCopy(in.Size()+out.Size(), len(s.bytes))
-	s.graph, s.in, s.out, s.inFlight = p.(*program).graph, in, out, true
+	s.program, s.in, s.out, s.inFlight = p.(*program), in, out, true
 	return s.device.do(s.launch)
 }
 
@@ -57,7 +57,7 @@ func (s *staging) enqueue() (err error) {
 		err = d.call("cuMemcpyHtoDAsync_v2", addressOf(s.in), s.address(), inBytes, d.stream)
 	}
 	if err == nil {
-		err = d.call("cuGraphLaunch", s.graph, d.stream)
+		err = s.program.enqueue()
 	}
 	if err == nil && outBytes > 0 {
 		err = d.call("cuMemcpyDtoHAsync_v2", s.address()+inBytes, addressOf(s.out), outBytes, d.stream)

@@ -127,7 +127,7 @@ func (d *Device) checksum(l nvidia.Layout, address uintptr) (uint64, error) {
 func (d *Device) runTuningKernel(name string, l nvidia.Layout, address, argument uintptr) error {
 	r := &recorder{Device: d}
 	r.launch(module{"tune.cu", "T=" + typeNames[dtypeOf(l)]}, name, d.strideGrid(l.Rows*l.Cols), dim{X: blockThreads}, address, l.Rows*l.Cols, argument)
-	enqueue, err := r.prepare()
+	enqueue, err := r.prepare(r.calls)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,9 @@ func (r reference) factor(d kernels.Dropout, row, col int) float64 {
 		return 1
 	}
 	key := [2]uint32{uint32(r.integer(d.Key, 0)), uint32(r.integer(d.Key, 1))}
+	if d.FirstRow.Present() {
+		row += r.integer(d.FirstRow, 0)
+	}
 	if kernels.Draw(kernels.RowKey(key, d.Site, uint32(row)), uint32(col)) < d.Threshold() {
 		return 0
 	}

@@ -115,7 +115,7 @@ func (t *trial) ids(name string, rows extent, limit int) kernels.Tensor {
 
 func (t *trial) dropout(rate float32) kernels.Dropout {
 	key := t.add("Key", input, kernels.I32, all(1), 2, func(int) float64 { return float64(t.random.Int32()) })
-	return kernels.Dropout{Rate: rate, Key: key, Site: t.random.Uint32N(100)}
+	return kernels.Dropout{Rate: rate, Key: key, Site: t.random.Uint32N(100), FirstRow: t.ints("FirstRow", []int{5})}
 }
 
 func forward[Op kernels.Op](t *trial, call func(kernels.Recorder, Op), op Op) {

@@ -10,6 +10,7 @@ import (
 	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/nn"
+	"github.com/medley/medley/train"
 )
 
 // crf scores and decodes whole paths on the device, a window at a time. A document's tags are those
@@ -60,14 +61,14 @@ func (c *crf) losses(g *engine.Graph, f features) (losses []engine.Tensor, _ fil
 		targets[chain] = f.rows.PerToken(g, kernels.I32)
 		losses = append(losses, c.fields[chain].Loss(g, layer.Logits(g, f.x), targets[chain], f.rows.Sequences(), scale))
 	}
-	return losses, func(run *engine.Run, batch []*window, _ uint32) {
+	return losses, func(run *engine.Run, batch []*window, s shared) {
 		for chain, target := range targets {
 			words := 0
 			for _, w := range batch {
 				words += copy(run.Ints(target)[words:], w.tags[chain])
 			}
-			run.Floats(scale)[0] = 1 / float32(max(words, 1))
 		}
+		run.Floats(scale)[0] = 1 / float32(max(train.Sum(s.Whole, func(w *window) int { return len(w.words) }), 1))
 	}
 }
 

@@ -125,7 +125,7 @@ func (e *encoderNetwork) bucket(batch []*window, mode engine.Mode) engine.Bucket
 
 func (e *encoderNetwork) forward(g *engine.Graph, bucket engine.Bucket, mode engine.Mode) features {
 	in := bert.NewInput(g, bucket)
-	f := features{x: e.Forward(g, in), rows: in.Packed, fill: func(run *engine.Run, batch []*window, _ uint32) {
+	f := features{x: e.Forward(g, in), rows: in.Packed, fill: func(run *engine.Run, batch []*window, _ shared) {
 		in.Fill(run, len(batch), func(i, _ int) []int32 { return batch[i].ids })
 	}}
 	if mode == engine.Training && e.sentenceWeight > 0 {
@@ -142,7 +142,7 @@ func (e *encoderNetwork) forward(g *engine.Graph, bucket engine.Bucket, mode eng
 func gatherWords(g *engine.Graph, bucket engine.Bucket, x engine.Tensor, pick func(w *window, firstToken int32, word int) int32) features {
 	words := nn.NewPacked(g, bucket)
 	rows := words.PerToken(g, kernels.I32)
-	return features{x: nn.Gather(g, x, rows), rows: words, fill: func(run *engine.Run, batch []*window, _ uint32) {
+	return features{x: nn.Gather(g, x, rows), rows: words, fill: func(run *engine.Run, batch []*window, _ shared) {
 		picked, firstToken := run.Ints(rows), 0
 		words.Fill(run, len(batch), func(i, row int) int {
 			for j := range batch[i].words {
@@ -159,12 +159,12 @@ func (e *encoderNetwork) addSentenceLoss(g *engine.Graph, bucket engine.Bucket, 
 	pairs := nn.NewPacked(g, engine.Bucket{Tokens: bucket.Extra, Sequences: bucket.Sequences})
 	rows, classes, weights := pairs.PerToken(g, kernels.I32), pairs.PerToken(g, kernels.I32), pairs.PerToken(g, kernels.F32)
 	f.losses = append(f.losses, nn.CrossEntropy(g, e.sentence.Logits(g, nn.Gather(g, f.x, rows)), classes, weights))
-	f.fill = both(f.fill, func(run *engine.Run, batch []*window, _ uint32) {
+	f.fill = both(f.fill, func(run *engine.Run, batch []*window, s shared) {
 		firstToken := 0
 		pairs.Fill(run, len(batch), func(i, row int) int {
 			count := copy(run.Ints(classes)[row:], batch[i].classes)
 			for j := range count {
-				run.Ints(rows)[row+j], run.Floats(weights)[row+j] = int32(firstToken), e.sentenceWeight/float32(count*len(batch))
+				run.Ints(rows)[row+j], run.Floats(weights)[row+j] = int32(firstToken), e.sentenceWeight/float32(count*len(s.Whole))
 			}
 			firstToken += len(batch[i].ids)
 			return count

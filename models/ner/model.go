@@ -53,7 +53,10 @@ type settings struct {
 	History      *train.History  `json:"history,omitempty"`
 }
 
-type fill = train.Fill[*window]
+type (
+	fill   = train.Fill[*window]
+	shared = train.Step[*window]
+)
 
 // features are a vector for each word of a batch or, under a softmax, for each token.
 type features struct {
@@ -183,8 +186,8 @@ func (m *Model) Close() {
 
 // both returns a fill that calls two others.
 func both(first, second fill) fill {
-	return func(run *engine.Run, batch []*window, key uint32) {
-		first(run, batch, key)
-		second(run, batch, key)
+	return func(run *engine.Run, batch []*window, s shared) {
+		first(run, batch, s)
+		second(run, batch, s)
 	}
 }

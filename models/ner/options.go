@@ -15,7 +15,7 @@ import (
 type Options struct {
 	Arch         Arch    // FineTune with a base encoder, and CNNGRUCRF without
 	Epochs       int     // 5 for an encoder and 20 otherwise, and more for data that would give few steps
-	BatchSize    int     // 32 windows
+	BatchSize    int     // 32 windows for each rank
 	LearningRate float64 // 5e-5 for an encoder 768 wide, more for a narrower one, and 2e-3 otherwise
 	Window       int     // the most tokens read at once; all that the encoder takes, or 512
 	Flat         bool    // keep to one chain without gaps, and leave out the entities that need more
@@ -63,14 +63,14 @@ func (o Options) Validate(hasBase bool) error {
 }
 
 // settings fills in the defaults.
-func (o Options) settings(n network, examples []*window) train.Settings {
+func (o Options) settings(n network, examples []*window, ranks int) train.Settings {
 	const mostEpochs = 50
 	epochs, fewestSteps, rate := 20, 1000, 2e-3
 	if encoder, trained := n.(*encoderNetwork); trained {
 		narrowness := 768 / float64(encoder.Width)
 		epochs, fewestSteps, rate = 5, 300, min(5e-5*narrowness*narrowness, 1e-3)
 	}
-	s := train.Settings{Epochs: o.Epochs, BatchSize: cmp.Or(o.BatchSize, 32), LearningRate: cmp.Or(o.LearningRate, rate), Warmup: 0.1, Seed: o.Seed}
+	s := train.Settings{Epochs: o.Epochs, BatchSize: ranks * cmp.Or(o.BatchSize, 32), LearningRate: cmp.Or(o.LearningRate, rate), Warmup: 0.1, Seed: o.Seed}
 	if s.Epochs == 0 {
 		batches := len(train.Batches(s, 0, examples, objective{}.Tokens))
 		s.Epochs = min(max(epochs, (fewestSteps+batches-1)/batches), mostEpochs)

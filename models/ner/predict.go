@@ -147,7 +147,7 @@ func (l *launcher) Launch(batch []*window) (*engine.Run, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := step.Launch(func(run *engine.Run) { ports.fill(run, batch, 0) })
+	run, err := step.Launch(func(run *engine.Run) { ports.fill(run, batch, shared{}) })
 	return run, func() {
 		ports.collect(run, batch)
 		tokens := 0

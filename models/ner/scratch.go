@@ -181,7 +181,7 @@ func (*scratchNetwork) bucket(batch []*window, _ engine.Mode) engine.Bucket {
 
 func (s *scratchNetwork) forward(g *engine.Graph, bucket engine.Bucket, mode engine.Mode) features {
 	words := nn.NewPacked(g, bucket)
-	f := features{rows: words, fill: func(run *engine.Run, batch []*window, _ uint32) {
+	f := features{rows: words, fill: func(run *engine.Run, batch []*window, _ shared) {
 		words.Fill(run, len(batch), func(i, _ int) int { return len(batch[i].words) })
 	}}
 	var parts []engine.Tensor
@@ -203,13 +203,13 @@ func (s *scratchNetwork) forward(g *engine.Graph, bucket engine.Bucket, mode eng
 // That teaches the model what to do with those that the data does not have.
 func (t table) fill(k int, input engine.Tensor, mode engine.Mode) fill {
 	counts := t.vocabulary.counts
-	return func(run *engine.Run, batch []*window, key uint32) {
+	return func(run *engine.Run, batch []*window, s shared) {
 		ids, rows := run.Ints(input), 0
 		for _, w := range batch {
 			rows += copy(ids[rows:], w.lookups[k])
 		}
 		for row := 0; row < rows && mode == engine.Training && counts != nil; row++ {
-			if int(kernels.Draw(key+uint32(k), uint32(row)))%(1+counts[ids[row]]) == 0 {
+			if int(kernels.Draw(s.Key+uint32(k), uint32(s.FirstToken+row)))%(1+counts[ids[row]]) == 0 {
 				ids[row] = 0
 			}
 		}
@@ -221,7 +221,7 @@ func (s *scratchNetwork) spellings(g *engine.Graph, bucket engine.Bucket, words 
 	letters := nn.NewPacked(g, engine.Bucket{Tokens: bucket.Extra, Sequences: bucket.Tokens, Longest: longestSpelling})
 	ids := letters.PerToken(g, kernels.I32)
 	filtered := s.spelling.Forward(g, s.characters.Forward(g, ids), letters.Sequences(), kernels.Identity)
-	return nn.MaxPool(g, filtered, letters.Sequences(), words), func(run *engine.Run, batch []*window, _ uint32) {
+	return nn.MaxPool(g, filtered, letters.Sequences(), words), func(run *engine.Run, batch []*window, _ shared) {
 		all, count := run.Ints(ids), 0
 		for _, w := range batch {
 			all, count = all[copy(all, w.characters):], count+len(w.lengths)

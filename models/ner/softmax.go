@@ -8,6 +8,7 @@ import (
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/nn"
+	"github.com/medley/medley/train"
 )
 
 // softmax scores each word's tags on their own. The host decodes a whole document's logits at once,
@@ -48,11 +49,8 @@ func (s *softmax) losses(g *engine.Graph, f features) (losses []engine.Tensor, _
 		targets[chain] = f.rows.PerToken(g, kernels.I32)
 		losses = append(losses, nn.CrossEntropy(g, layer.Logits(g, f.x), targets[chain], weights))
 	}
-	return losses, func(run *engine.Run, batch []*window, _ uint32) {
-		words := 0
-		for _, w := range batch {
-			words += len(w.owned())
-		}
+	return losses, func(run *engine.Run, batch []*window, all shared) {
+		words := train.Sum(all.Whole, func(w *window) int { return len(w.owned()) })
 		for chain, target := range targets {
 			tags, shares := run.Ints(target), run.Floats(weights)
 			for _, w := range batch {

@@ -114,7 +114,7 @@ func (m *Model) fit(ctx context.Context, docs, dev []data.Document, o Options) e
 	if !slices.ContainsFunc(plan.Examples, func(w *window) bool { return w.classes[0] > 0 }) {
 		return errors.New("no entity is left to train on")
 	}
-	plan.Settings = o.settings(m.network, plan.Examples)
+	plan.Settings = o.settings(m.network, plan.Examples, m.device.Team().Size())
 	m.manifest.Settings.windowing = m.manifest.Settings.fitted(plan.Examples)
 	plan.Score = func(ctx context.Context) (float64, error) {
 		if len(dev) == 0 { // every epoch that gives an answer at all ties
