@@ -28,7 +28,7 @@ func (n LayerNorm) check(op shapes, x Tensor) {
 }
 
 // MaxLookups is the number of tables that one Embed can sum.
-const MaxLookups = 4
+const MaxLookups = 5
 
 // Lookup picks a row of Table for each output row. The host has checked that the ids are in range.
 type Lookup struct {

@@ -5,7 +5,7 @@
 #include "common.cuh"
 
 constexpr int CHUNKS = (WIDTH + WARP * V - 1) / (WARP * V);
-constexpr int MAX_LOOKUPS = 4;
+constexpr int MAX_LOOKUPS = 5;
 
 #define EACH_CHUNK(c) _Pragma("unroll") for (int c = 0; c < CHUNKS; c++)
 #define EACH_ELEMENT(c, j) EACH_CHUNK(c) _Pragma("unroll") for (int j = 0; j < V; j++)
