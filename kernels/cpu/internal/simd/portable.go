@@ -10,8 +10,8 @@ import (
 const portableTileCols = 16
 
 var portable = Set{
-	SequenceSet: portableSequence,
-	Name:        "portable Go", TileCols: portableTileCols, Tile: tile,
+	SequenceSet: portableSequence, TranslationSet: portableTranslation,
+	Name: "portable Go", TileCols: portableTileCols, Tile: tile,
 	Transpose8: func(dst []float32, ldDst int, src []float32, ldSrc, cols int) {
 		transpose(dst, ldDst, src, ldSrc, 8, cols)
 	},

@@ -108,6 +108,24 @@ func sumExpAVX2(dst []float32, top []float32, x []float32, m []float32, stride i
 func spreadAVX2(dst []float32, from []float32, counts []float32, top []float32, x []float32, m []float32, stride int)
 
 //go:noescape
+func gapsL1AVX2(a []float32, b []float32) float32
+
+//go:noescape
+func fourGapsL1AVX2(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+
+//go:noescape
+func pushL1AVX2(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+
+//go:noescape
+func gapsL2AVX2(a []float32, b []float32) float32
+
+//go:noescape
+func fourGapsL2AVX2(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+
+//go:noescape
+func pushL2AVX2(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+
+//go:noescape
 func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 
 //go:noescape
@@ -213,4 +231,25 @@ func sumExpAVX512(dst []float32, top []float32, x []float32, m []float32, stride
 func spreadAVX512(dst []float32, from []float32, counts []float32, top []float32, x []float32, m []float32, stride int)
 
 //go:noescape
+func gapsL1AVX512(a []float32, b []float32) float32
+
+//go:noescape
+func fourGapsL1AVX512(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+
+//go:noescape
+func pushL1AVX512(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+
+//go:noescape
+func gapsL2AVX512(a []float32, b []float32) float32
+
+//go:noescape
+func fourGapsL2AVX512(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+
+//go:noescape
+func pushL2AVX512(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+
+//go:noescape
 func transpose8AVX2(dst []float32, ldDst int, src []float32, ldSrc int, cols int)
+
+//go:noescape
+func prefetchLines(x []float32)

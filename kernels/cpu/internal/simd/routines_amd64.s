@@ -4003,6 +4003,380 @@ done116:
 	VZEROUPPER
 	RET
 
+// func gapsL1AVX2(a []float32, b []float32) float32
+// Requires: AVX, AVX2, SSE
+TEXT ·gapsL1AVX2(SB), NOSPLIT, $0-52
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS word80000000<>+0(SB), Y1
+	XORQ         AX, AX
+	MOVQ         a_len+8(FP), CX
+	MOVQ         a_base+0(FP), DX
+	MOVQ         b_base+24(FP), BX
+
+loop119:
+	CMPQ    CX, $0x08
+	JL      tail120
+	VMOVUPS (DX)(AX*4), Y2
+	VMOVUPS (BX)(AX*4), Y3
+	VSUBPS  Y3, Y2, Y2
+	VANDNPS Y2, Y1, Y2
+	VADDPS  Y2, Y0, Y0
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop119
+
+tail120:
+	TESTQ        CX, CX
+	JZ           done121
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPCMPGTD     ramp00000001<>+0(SB), Y2, Y2
+	VMASKMOVPS   (DX)(AX*4), Y2, Y3
+	VMASKMOVPS   (BX)(AX*4), Y2, Y2
+	VSUBPS       Y2, Y3, Y2
+	VANDNPS      Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+done121:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fourGapsL1AVX2(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+// Requires: AVX, AVX2
+TEXT ·fourGapsL1AVX2(SB), NOSPLIT, $0-128
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS word80000000<>+0(SB), Y4
+	XORQ         AX, AX
+	MOVQ         e_len+8(FP), CX
+	MOVQ         e_base+0(FP), DX
+	MOVQ         a_base+24(FP), BX
+	MOVQ         b_base+48(FP), SI
+	MOVQ         c_base+72(FP), DI
+	MOVQ         d_base+96(FP), R8
+
+loop122:
+	CMPQ    CX, $0x08
+	JL      tail123
+	VMOVUPS (DX)(AX*4), Y5
+	VMOVUPS (BX)(AX*4), Y6
+	VSUBPS  Y5, Y6, Y6
+	VANDNPS Y6, Y4, Y6
+	VADDPS  Y6, Y0, Y0
+	VMOVUPS (SI)(AX*4), Y6
+	VSUBPS  Y5, Y6, Y6
+	VANDNPS Y6, Y4, Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS (DI)(AX*4), Y6
+	VSUBPS  Y5, Y6, Y6
+	VANDNPS Y6, Y4, Y6
+	VADDPS  Y6, Y2, Y2
+	VMOVUPS (R8)(AX*4), Y6
+	VSUBPS  Y5, Y6, Y5
+	VANDNPS Y5, Y4, Y5
+	VADDPS  Y5, Y3, Y3
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop122
+
+tail123:
+	TESTQ        CX, CX
+	JZ           done124
+	VMOVD        CX, X5
+	VPBROADCASTD X5, Y5
+	VPCMPGTD     ramp00000001<>+0(SB), Y5, Y5
+	VMASKMOVPS   (DX)(AX*4), Y5, Y6
+	VMASKMOVPS   (BX)(AX*4), Y5, Y7
+	VSUBPS       Y6, Y7, Y7
+	VANDNPS      Y7, Y4, Y7
+	VADDPS       Y7, Y0, Y0
+	VMASKMOVPS   (SI)(AX*4), Y5, Y7
+	VSUBPS       Y6, Y7, Y7
+	VANDNPS      Y7, Y4, Y7
+	VADDPS       Y7, Y1, Y1
+	VMASKMOVPS   (DI)(AX*4), Y5, Y7
+	VSUBPS       Y6, Y7, Y7
+	VANDNPS      Y7, Y4, Y7
+	VADDPS       Y7, Y2, Y2
+	VMASKMOVPS   (R8)(AX*4), Y5, Y5
+	VSUBPS       Y6, Y5, Y5
+	VANDNPS      Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+
+done124:
+	MOVQ       sums+120(FP), AX
+	VPERM2F128 $0x01, Y0, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VMOVSS     X0, (AX)
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, 4(AX)
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, 8(AX)
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, 12(AX)
+	VZEROUPPER
+	RET
+
+// func pushL1AVX2(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·pushL1AVX2(SB), NOSPLIT, $0-100
+	VBROADCASTSS scale+96(FP), Y0
+	VBROADCASTSS word80000000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         back_base+24(FP), BX
+	MOVQ         aim_base+48(FP), SI
+	MOVQ         e_base+72(FP), DI
+
+loop125:
+	CMPQ    CX, $0x08
+	JL      tail126
+	VMOVUPS (SI)(AX*4), Y3
+	VMOVUPS (DI)(AX*4), Y4
+	VSUBPS  Y4, Y3, Y3
+	VANDNPS Y3, Y1, Y4
+	VPSUBD  Y4, Y2, Y4
+	VPSRAD  $0x1f, Y4, Y4
+	VANDPS  Y3, Y1, Y3
+	VXORPS  Y3, Y0, Y3
+	VANDPS  Y3, Y4, Y3
+	VMOVUPS Y3, (DX)(AX*4)
+	VMOVUPS (BX)(AX*4), Y4
+	VSUBPS  Y3, Y4, Y3
+	VMOVUPS Y3, (BX)(AX*4)
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop125
+
+tail126:
+	TESTQ        CX, CX
+	JZ           done127
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     ramp00000001<>+0(SB), Y3, Y3
+	VMASKMOVPS   (SI)(AX*4), Y3, Y4
+	VMASKMOVPS   (DI)(AX*4), Y3, Y5
+	VSUBPS       Y5, Y4, Y4
+	VANDNPS      Y4, Y1, Y5
+	VPSUBD       Y5, Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VANDPS       Y4, Y1, Y1
+	VXORPS       Y1, Y0, Y0
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (DX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y3, Y1
+	VSUBPS       Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y3, (BX)(AX*4)
+
+done127:
+	VZEROUPPER
+	RET
+
+// func gapsL2AVX2(a []float32, b []float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·gapsL2AVX2(SB), NOSPLIT, $0-52
+	VXORPS Y0, Y0, Y0
+	XORQ   AX, AX
+	MOVQ   a_len+8(FP), CX
+	MOVQ   a_base+0(FP), DX
+	MOVQ   b_base+24(FP), BX
+
+loop128:
+	CMPQ        CX, $0x08
+	JL          tail129
+	VMOVUPS     (DX)(AX*4), Y1
+	VMOVUPS     (BX)(AX*4), Y2
+	VSUBPS      Y2, Y1, Y1
+	VFMADD231PS Y1, Y1, Y0
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JMP         loop128
+
+tail129:
+	TESTQ        CX, CX
+	JZ           done130
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
+	VMASKMOVPS   (DX)(AX*4), Y1, Y2
+	VMASKMOVPS   (BX)(AX*4), Y1, Y1
+	VSUBPS       Y1, Y2, Y1
+	VFMADD231PS  Y1, Y1, Y0
+
+done130:
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fourGapsL2AVX2(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·fourGapsL2AVX2(SB), NOSPLIT, $0-128
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   AX, AX
+	MOVQ   e_len+8(FP), CX
+	MOVQ   e_base+0(FP), DX
+	MOVQ   a_base+24(FP), BX
+	MOVQ   b_base+48(FP), SI
+	MOVQ   c_base+72(FP), DI
+	MOVQ   d_base+96(FP), R8
+
+loop131:
+	CMPQ        CX, $0x08
+	JL          tail132
+	VMOVUPS     (DX)(AX*4), Y4
+	VMOVUPS     (BX)(AX*4), Y5
+	VSUBPS      Y4, Y5, Y5
+	VFMADD231PS Y5, Y5, Y0
+	VMOVUPS     (SI)(AX*4), Y5
+	VSUBPS      Y4, Y5, Y5
+	VFMADD231PS Y5, Y5, Y1
+	VMOVUPS     (DI)(AX*4), Y5
+	VSUBPS      Y4, Y5, Y5
+	VFMADD231PS Y5, Y5, Y2
+	VMOVUPS     (R8)(AX*4), Y5
+	VSUBPS      Y4, Y5, Y4
+	VFMADD231PS Y4, Y4, Y3
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JMP         loop131
+
+tail132:
+	TESTQ        CX, CX
+	JZ           done133
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	VPCMPGTD     ramp00000001<>+0(SB), Y4, Y4
+	VMASKMOVPS   (DX)(AX*4), Y4, Y5
+	VMASKMOVPS   (BX)(AX*4), Y4, Y6
+	VSUBPS       Y5, Y6, Y6
+	VFMADD231PS  Y6, Y6, Y0
+	VMASKMOVPS   (SI)(AX*4), Y4, Y6
+	VSUBPS       Y5, Y6, Y6
+	VFMADD231PS  Y6, Y6, Y1
+	VMASKMOVPS   (DI)(AX*4), Y4, Y6
+	VSUBPS       Y5, Y6, Y6
+	VFMADD231PS  Y6, Y6, Y2
+	VMASKMOVPS   (R8)(AX*4), Y4, Y4
+	VSUBPS       Y5, Y4, Y4
+	VFMADD231PS  Y4, Y4, Y3
+
+done133:
+	MOVQ       sums+120(FP), AX
+	VPERM2F128 $0x01, Y0, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y4
+	VADDPS     Y4, Y0, Y0
+	VMOVSS     X0, (AX)
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VADDPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, 4(AX)
+	VPERM2F128 $0x01, Y2, Y2, Y0
+	VADDPS     Y0, Y2, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, 8(AX)
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVSS     X0, 12(AX)
+	VZEROUPPER
+	RET
+
+// func pushL2AVX2(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·pushL2AVX2(SB), NOSPLIT, $0-100
+	VBROADCASTSS scale+96(FP), Y0
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         back_base+24(FP), BX
+	MOVQ         aim_base+48(FP), SI
+	MOVQ         e_base+72(FP), DI
+
+loop134:
+	CMPQ    CX, $0x08
+	JL      tail135
+	VMOVUPS (SI)(AX*4), Y1
+	VMOVUPS (DI)(AX*4), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (DX)(AX*4)
+	VMOVUPS (BX)(AX*4), Y2
+	VSUBPS  Y1, Y2, Y1
+	VMOVUPS Y1, (BX)(AX*4)
+	ADDQ    $0x08, AX
+	SUBQ    $0x08, CX
+	JMP     loop134
+
+tail135:
+	TESTQ        CX, CX
+	JZ           done136
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
+	VMASKMOVPS   (SI)(AX*4), Y1, Y2
+	VMASKMOVPS   (DI)(AX*4), Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (DX)(AX*4)
+	VMASKMOVPS   (BX)(AX*4), Y1, Y2
+	VSUBPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (BX)(AX*4)
+
+done136:
+	VZEROUPPER
+	RET
+
 // func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tileAVX512(SB), NOSPLIT, $0-144
@@ -4041,7 +4415,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	ADDQ       CX, AX
 	MOVQ       cols+128(FP), AX
 	CMPQ       AX, $0x30
-	JLE        narrower120
+	JLE        narrower138
 	MOVQ       lda+56(FP), AX
 	SHLQ       $0x02, AX
 	MOVQ       rows+120(FP), CX
@@ -4089,9 +4463,9 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	MOVQ       depth+136(FP), R9
 	XORQ       R10, R10
 	CMPQ       R9, $0x04
-	JL         summed122
+	JL         summed140
 
-terms121:
+terms139:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -4232,13 +4606,13 @@ terms121:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms121
+	JGE          terms139
 
-summed122:
+summed140:
 	CMPQ R9, $0x01
-	JL   summed124
+	JL   summed142
 
-terms123:
+terms141:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -4277,9 +4651,9 @@ terms123:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms123
+	JGE          terms141
 
-summed124:
+summed142:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4290,7 +4664,7 @@ summed124:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x30, DI
 	CMPQ    DI, $0x10
-	JL      ragged125
+	JL      ragged143
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -4304,7 +4678,7 @@ summed124:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x01
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4320,7 +4694,7 @@ summed124:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x02
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4336,7 +4710,7 @@ summed124:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x03
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4352,7 +4726,7 @@ summed124:
 	VADDPS  Z0, Z15, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x04
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4368,7 +4742,7 @@ summed124:
 	VADDPS  Z0, Z19, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x05
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4384,12 +4758,12 @@ summed124:
 	VADDPS  Z0, Z23, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x06
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done119
+	JMP     done137
 
-ragged125:
+ragged143:
 	VMOVD        DI, X24
 	VPBROADCASTD X24, Z24
 	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
@@ -4406,7 +4780,7 @@ ragged125:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x01
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4422,7 +4796,7 @@ ragged125:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x02
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4438,7 +4812,7 @@ ragged125:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x03
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4454,7 +4828,7 @@ ragged125:
 	VADDPS       Z0, Z15, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x04
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4470,7 +4844,7 @@ ragged125:
 	VADDPS       Z0, Z19, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x05
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4486,15 +4860,15 @@ ragged125:
 	VADDPS       Z0, Z23, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x06
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done119
+	JMP          done137
 
-narrower120:
+narrower138:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x20
-	JLE     narrower126
+	JLE     narrower144
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -4536,9 +4910,9 @@ narrower120:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed128
+	JL      summed146
 
-terms127:
+terms145:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -4651,13 +5025,13 @@ terms127:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms127
+	JGE          terms145
 
-summed128:
+summed146:
 	CMPQ R9, $0x01
-	JL   summed130
+	JL   summed148
 
-terms129:
+terms147:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -4689,9 +5063,9 @@ terms129:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms129
+	JGE          terms147
 
-summed130:
+summed148:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4702,7 +5076,7 @@ summed130:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x10
-	JL      ragged131
+	JL      ragged149
 	VMOVUPS (DX), Z18
 	VADDPS  Z18, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -4713,7 +5087,7 @@ summed130:
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x01
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4726,7 +5100,7 @@ summed130:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x02
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4739,7 +5113,7 @@ summed130:
 	VADDPS  Z0, Z8, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x03
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4752,7 +5126,7 @@ summed130:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x04
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4765,7 +5139,7 @@ summed130:
 	VADDPS  Z0, Z14, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x05
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4778,12 +5152,12 @@ summed130:
 	VADDPS  Z0, Z17, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x06
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done119
+	JMP     done137
 
-ragged131:
+ragged149:
 	VMOVD        DI, X18
 	VPBROADCASTD X18, Z18
 	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
@@ -4797,7 +5171,7 @@ ragged131:
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x01
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4810,7 +5184,7 @@ ragged131:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x02
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4823,7 +5197,7 @@ ragged131:
 	VADDPS       Z0, Z8, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x03
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4836,7 +5210,7 @@ ragged131:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x04
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4849,7 +5223,7 @@ ragged131:
 	VADDPS       Z0, Z14, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x05
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4862,15 +5236,15 @@ ragged131:
 	VADDPS       Z0, Z17, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x06
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done119
+	JMP          done137
 
-narrower126:
+narrower144:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x10
-	JLE     narrower132
+	JLE     narrower150
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -4906,9 +5280,9 @@ narrower126:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed134
+	JL      summed152
 
-terms133:
+terms151:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -4993,13 +5367,13 @@ terms133:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms133
+	JGE          terms151
 
-summed134:
+summed152:
 	CMPQ R9, $0x01
-	JL   summed136
+	JL   summed154
 
-terms135:
+terms153:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -5024,9 +5398,9 @@ terms135:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms135
+	JGE          terms153
 
-summed136:
+summed154:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5037,7 +5411,7 @@ summed136:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JL      ragged137
+	JL      ragged155
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -5045,7 +5419,7 @@ summed136:
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x01
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5055,7 +5429,7 @@ summed136:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x02
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5065,7 +5439,7 @@ summed136:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x03
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5075,7 +5449,7 @@ summed136:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x04
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5085,7 +5459,7 @@ summed136:
 	VADDPS  Z0, Z9, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x05
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5095,12 +5469,12 @@ summed136:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x06
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done119
+	JMP     done137
 
-ragged137:
+ragged155:
 	VMOVD        DI, X12
 	VPBROADCASTD X12, Z12
 	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
@@ -5111,7 +5485,7 @@ ragged137:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x01
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5121,7 +5495,7 @@ ragged137:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x02
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5131,7 +5505,7 @@ ragged137:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x03
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5141,7 +5515,7 @@ ragged137:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x04
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5151,7 +5525,7 @@ ragged137:
 	VADDPS       Z0, Z9, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x05
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5161,15 +5535,15 @@ ragged137:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x06
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done119
+	JMP          done137
 
-narrower132:
+narrower150:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x00
-	JLE     narrower138
+	JLE     narrower156
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -5199,9 +5573,9 @@ narrower132:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed140
+	JL      summed158
 
-terms139:
+terms157:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5258,13 +5632,13 @@ terms139:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms139
+	JGE          terms157
 
-summed140:
+summed158:
 	CMPQ R9, $0x01
-	JL   summed142
+	JL   summed160
 
-terms141:
+terms159:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5282,9 +5656,9 @@ terms141:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms141
+	JGE          terms159
 
-summed142:
+summed160:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5295,52 +5669,52 @@ summed142:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x00, DI
 	CMPQ    DI, $0x10
-	JL      ragged143
+	JL      ragged161
 	VMOVUPS (DX), Z6
 	VADDPS  Z6, Z0, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x01
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x02
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x03
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x04
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z4, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x05
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x06
-	JLE     done119
+	JLE     done137
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done119
+	JMP     done137
 
-ragged143:
+ragged161:
 	VMOVD        DI, X6
 	VPBROADCASTD X6, Z6
 	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
@@ -5348,48 +5722,48 @@ ragged143:
 	VADDPS       Z6, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x01
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x02
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x03
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x04
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x05
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x06
-	JLE          done119
+	JLE          done137
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done119
+	JMP          done137
 
-narrower138:
-done119:
+narrower156:
+done137:
 	VZEROUPPER
 	RET
 
@@ -5402,20 +5776,20 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop144:
+loop162:
 	CMPQ    CX, $0x10
-	JL      tail145
+	JL      tail163
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop144
+	JMP     loop162
 
-tail145:
+tail163:
 	TESTQ        CX, CX
-	JZ           done146
+	JZ           done164
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5424,7 +5798,7 @@ tail145:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done146:
+done164:
 	VZEROUPPER
 	RET
 
@@ -5437,20 +5811,20 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop147:
+loop165:
 	CMPQ    CX, $0x10
-	JL      tail148
+	JL      tail166
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop147
+	JMP     loop165
 
-tail148:
+tail166:
 	TESTQ        CX, CX
-	JZ           done149
+	JZ           done167
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5459,7 +5833,7 @@ tail148:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done149:
+done167:
 	VZEROUPPER
 	RET
 
@@ -5473,9 +5847,9 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop150:
+loop168:
 	CMPQ        CX, $0x10
-	JL          tail151
+	JL          tail169
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -5484,11 +5858,11 @@ loop150:
 	VMOVUPS     Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop150
+	JMP         loop168
 
-tail151:
+tail169:
 	TESTQ        CX, CX
-	JZ           done152
+	JZ           done170
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5499,7 +5873,7 @@ tail151:
 	VFMADD213PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done152:
+done170:
 	VZEROUPPER
 	RET
 
@@ -5513,20 +5887,20 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop153:
+loop171:
 	CMPQ    CX, $0x10
-	JL      tail154
+	JL      tail172
 	VMOVUPS (BX)(AX*4), Z2
 	VADDPS  Z0, Z2, Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop153
+	JMP     loop171
 
-tail154:
+tail172:
 	TESTQ        CX, CX
-	JZ           done155
+	JZ           done173
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -5535,7 +5909,7 @@ tail154:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done155:
+done173:
 	VZEROUPPER
 	RET
 
@@ -5549,9 +5923,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop156:
+loop174:
 	CMPQ        CX, $0x10
-	JL          tail157
+	JL          tail175
 	VMOVUPS     (BX)(AX*4), Z1
 	VMOVUPS     (SI)(AX*4), Z2
 	VMOVAPS     Z1, Z1
@@ -5559,11 +5933,11 @@ loop156:
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop156
+	JMP         loop174
 
-tail157:
+tail175:
 	TESTQ        CX, CX
-	JZ           done158
+	JZ           done176
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -5573,7 +5947,7 @@ tail157:
 	VFMADD213PS  Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done158:
+done176:
 	VZEROUPPER
 	RET
 
@@ -5585,25 +5959,25 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop159:
+loop177:
 	CMPQ    CX, $0x10
-	JL      tail160
+	JL      tail178
 	VMOVUPS (DX)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop159
+	JMP     loop177
 
-tail160:
+tail178:
 	TESTQ        CX, CX
-	JZ           done161
+	JZ           done179
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
 	VMOVUPS.Z    (DX)(AX*4), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done161:
+done179:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -5625,19 +5999,19 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop162:
+loop180:
 	CMPQ        CX, $0x10
-	JL          tail163
+	JL          tail181
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop162
+	JMP         loop180
 
-tail163:
+tail181:
 	TESTQ        CX, CX
-	JZ           done164
+	JZ           done182
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -5645,7 +6019,7 @@ tail163:
 	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD231PS  Z1, Z2, Z0
 
-done164:
+done182:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -5666,18 +6040,18 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop165:
+loop183:
 	CMPQ    CX, $0x10
-	JL      tail166
+	JL      tail184
 	VMOVUPS (DX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop165
+	JMP     loop183
 
-tail166:
+tail184:
 	TESTQ        CX, CX
-	JZ           done167
+	JZ           done185
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -5685,7 +6059,7 @@ tail166:
 	VBLENDMPS    Z1, Z0, K1, Z2
 	VMAXPS       Z2, Z0, Z0
 
-done167:
+done185:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VMAXPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -5700,9 +6074,9 @@ done167:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop168:
+loop186:
 	CMPQ         CX, $0x10
-	JL           tail169
+	JL           tail187
 	VMOVUPS      (DX)(AX*4), Z4
 	VSUBPS       Z0, Z4, Z4
 	VMULPS       Z1, Z4, Z4
@@ -5742,11 +6116,11 @@ loop168:
 	VADDPS       Z4, Z2, Z2
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop168
+	JMP          loop186
 
-tail169:
+tail187:
 	TESTQ        CX, CX
-	JZ           done170
+	JZ           done188
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -5789,7 +6163,7 @@ tail169:
 	VBLENDMPS    Z0, Z1, K1, Z3
 	VADDPS       Z3, Z2, Z2
 
-done170:
+done188:
 	VBROADCASTSS word3f800000<>+0(SB), Z0
 	VSHUFF32X4   $0x4e, Z2, Z2, Z1
 	VADDPS       Z1, Z2, Z2
@@ -5805,19 +6179,19 @@ done170:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop171:
+loop189:
 	CMPQ    CX, $0x10
-	JL      tail172
+	JL      tail190
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop171
+	JMP     loop189
 
-tail172:
+tail190:
 	TESTQ        CX, CX
-	JZ           done173
+	JZ           done191
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -5825,7 +6199,7 @@ tail172:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done173:
+done191:
 	VZEROUPPER
 	RET
 
@@ -5842,9 +6216,9 @@ TEXT ·dropoutAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop174:
+loop192:
 	CMPQ         CX, $0x10
-	JL           tail175
+	JL           tail193
 	VMOVUPS      (BX)(AX*4), Z4
 	VPSRLD       $0x10, Z2, Z5
 	VXORPS       Z5, Z2, Z5
@@ -5865,11 +6239,11 @@ loop174:
 	VMOVUPS      Z4, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop174
+	JMP          loop192
 
-tail175:
+tail193:
 	TESTQ        CX, CX
-	JZ           done176
+	JZ           done194
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -5892,7 +6266,7 @@ tail175:
 	VANDNPS      Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done176:
+done194:
 	VZEROUPPER
 	RET
 
@@ -5907,20 +6281,20 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop177:
+loop195:
 	CMPQ    CX, $0x10
-	JL      tail178
+	JL      tail196
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop177
+	JMP     loop195
 
-tail178:
+tail196:
 	TESTQ        CX, CX
-	JZ           done179
+	JZ           done197
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5929,7 +6303,7 @@ tail178:
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done179:
+done197:
 	VZEROUPPER
 	RET
 
@@ -5942,9 +6316,9 @@ TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop180:
+loop198:
 	CMPQ    CX, $0x10
-	JL      tail181
+	JL      tail199
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VXORPS  Z2, Z2, Z2
@@ -5954,11 +6328,11 @@ loop180:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop180
+	JMP     loop198
 
-tail181:
+tail199:
 	TESTQ        CX, CX
-	JZ           done182
+	JZ           done200
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5970,7 +6344,7 @@ tail181:
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done182:
+done200:
 	VZEROUPPER
 	RET
 
@@ -5982,9 +6356,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop183:
+loop201:
 	CMPQ         CX, $0x10
-	JL           tail184
+	JL           tail202
 	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS word80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -6046,11 +6420,11 @@ loop183:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop183
+	JMP          loop201
 
-tail184:
+tail202:
 	TESTQ        CX, CX
-	JZ           done185
+	JZ           done203
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6114,7 +6488,7 @@ tail184:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done185:
+done203:
 	VZEROUPPER
 	RET
 
@@ -6127,9 +6501,9 @@ TEXT ·geluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop186:
+loop204:
 	CMPQ         CX, $0x10
-	JL           tail187
+	JL           tail205
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
@@ -6199,11 +6573,11 @@ loop186:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop186
+	JMP          loop204
 
-tail187:
+tail205:
 	TESTQ        CX, CX
-	JZ           done188
+	JZ           done206
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6275,7 +6649,7 @@ tail187:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done188:
+done206:
 	VZEROUPPER
 	RET
 
@@ -6287,9 +6661,9 @@ TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop189:
+loop207:
 	CMPQ         CX, $0x10
-	JL           tail190
+	JL           tail208
 	VMOVUPS      (BX)(AX*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS wordbd922279<>+0(SB), Z2
@@ -6337,11 +6711,11 @@ loop189:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop189
+	JMP          loop207
 
-tail190:
+tail208:
 	TESTQ        CX, CX
-	JZ           done191
+	JZ           done209
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6391,7 +6765,7 @@ tail190:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done191:
+done209:
 	VZEROUPPER
 	RET
 
@@ -6404,9 +6778,9 @@ TEXT ·geluTanhSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop192:
+loop210:
 	CMPQ         CX, $0x10
-	JL           tail193
+	JL           tail211
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMULPS       Z0, Z0, Z2
@@ -6465,11 +6839,11 @@ loop192:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop192
+	JMP          loop210
 
-tail193:
+tail211:
 	TESTQ        CX, CX
-	JZ           done194
+	JZ           done212
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6530,7 +6904,7 @@ tail193:
 	VMULPS       Z1, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done194:
+done212:
 	VZEROUPPER
 	RET
 
@@ -6558,9 +6932,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop195:
+loop213:
 	CMPQ        CX, $0x10
-	JL          tail196
+	JL          tail214
 	VMOVUPS     (BX)(AX*4), Z8
 	VMOVUPS     (SI)(AX*4), Z9
 	VMULPS      Z0, Z9, Z9
@@ -6584,11 +6958,11 @@ loop195:
 	VMOVUPS     Z8, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop195
+	JMP         loop213
 
-tail196:
+tail214:
 	TESTQ        CX, CX
-	JZ           done197
+	JZ           done215
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Z8
 	VPCMPGTD     ramp00000001<>+0(SB), Z8, K1
@@ -6614,7 +6988,7 @@ tail196:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done197:
+done215:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -6633,7 +7007,7 @@ TEXT ·shrinkAVX512(SB), NOSPLIT, $0-36
 	VBROADCASTSS pull+32(FP), Z4
 	VMULPS       Z4, Z1, Z4
 
-loop198:
+loop216:
 	VMOVUPS (AX), Z5
 	VANDNPS Z5, Z2, Z6
 	VSUBPS  Z6, Z0, Z6
@@ -6654,7 +7028,7 @@ loop198:
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $0x00000080, AX
 	CMPQ    AX, CX
-	JB      loop198
+	JB      loop216
 	VZEROUPPER
 	RET
 
@@ -6900,7 +7274,7 @@ TEXT ·split2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group199:
+group217:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -6915,9 +7289,9 @@ group199:
 	VMOVUPS Z5, (AX)
 	VMOVUPS Z0, 64(AX)(DX*1)
 	VMOVUPS Z1, (AX)(DX*1)
-	JMP     next200
+	JMP     next218
 
-more201:
+more219:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -6937,14 +7311,14 @@ more201:
 	VMOVUPS      Z6, 64(AX)(DX*1)
 	VMOVUPS      Z0, (AX)(DX*1)
 
-next200:
+next218:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more201
+	JNZ  more219
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group199
+	JB   group217
 	VZEROUPPER
 	RET
 
@@ -6958,7 +7332,7 @@ TEXT ·merge2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group202:
+group220:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -6973,9 +7347,9 @@ group202:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z0, (AX)(DX*1)
 	VMOVUPS Z1, 64(AX)(DX*1)
-	JMP     next203
+	JMP     next221
 
-more204:
+more222:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -6995,14 +7369,14 @@ more204:
 	VMOVUPS      Z0, (AX)(DX*1)
 	VMOVUPS      Z1, 64(AX)(DX*1)
 
-next203:
+next221:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more204
+	JNZ  more222
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group202
+	JB   group220
 	VZEROUPPER
 	RET
 
@@ -7016,7 +7390,7 @@ TEXT ·split3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group205:
+group223:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Z0
@@ -7049,9 +7423,9 @@ group205:
 	VMOVUPS      Z4, (AX)(DX*1)
 	VMOVUPS      Z2, 64(AX)(DX*2)
 	VMOVUPS      Z0, (AX)(DX*2)
-	JMP          next206
+	JMP          next224
 
-more207:
+more225:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7095,14 +7469,14 @@ more207:
 	VMOVUPS      Z5, 64(AX)(DX*2)
 	VMOVUPS      Z2, (AX)(DX*2)
 
-next206:
+next224:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more207
+	JNZ  more225
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group205
+	JB   group223
 	VZEROUPPER
 	RET
 
@@ -7116,7 +7490,7 @@ TEXT ·merge3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group208:
+group226:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Z0
@@ -7149,9 +7523,9 @@ group208:
 	VMOVUPS      Z4, 64(AX)(DX*1)
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
-	JMP          next209
+	JMP          next227
 
-more210:
+more228:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7195,14 +7569,14 @@ more210:
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
 
-next209:
+next227:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more210
+	JNZ  more228
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group208
+	JB   group226
 	VZEROUPPER
 	RET
 
@@ -7216,7 +7590,7 @@ TEXT ·split4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group211:
+group229:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -7251,9 +7625,9 @@ group211:
 	VMOVUPS Z5, (AX)(DX*2)
 	VMOVUPS Z0, 64(AX)(BX*1)
 	VMOVUPS Z1, (AX)(BX*1)
-	JMP     next212
+	JMP     next230
 
-more213:
+more231:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7305,14 +7679,14 @@ more213:
 	VMOVUPS      Z5, 64(AX)(BX*1)
 	VMOVUPS      Z0, (AX)(BX*1)
 
-next212:
+next230:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more213
+	JNZ  more231
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group211
+	JB   group229
 	VZEROUPPER
 	RET
 
@@ -7326,7 +7700,7 @@ TEXT ·merge4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group214:
+group232:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -7361,9 +7735,9 @@ group214:
 	VMOVUPS Z5, 64(AX)(DX*2)
 	VMOVUPS Z0, (AX)(BX*1)
 	VMOVUPS Z1, 64(AX)(BX*1)
-	JMP     next215
+	JMP     next233
 
-more216:
+more234:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7415,14 +7789,14 @@ more216:
 	VMOVUPS      Z0, (AX)(BX*1)
 	VMOVUPS      Z1, 64(AX)(BX*1)
 
-next215:
+next233:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more216
+	JNZ  more234
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group214
+	JB   group232
 	VZEROUPPER
 	RET
 
@@ -7435,7 +7809,7 @@ TEXT ·filterAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop217:
+loop235:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -7448,7 +7822,7 @@ loop217:
 	VMOVUPS      Z0, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop217
+	JL           loop235
 	VZEROUPPER
 	RET
 
@@ -7461,7 +7835,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop218:
+loop236:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -7476,7 +7850,7 @@ loop218:
 	VMOVUPS      Z5, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop218
+	JL           loop236
 	VZEROUPPER
 	RET
 
@@ -7489,9 +7863,9 @@ TEXT ·largerAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop219:
+loop237:
 	CMPQ    CX, $0x10
-	JL      tail220
+	JL      tail238
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMAXPS  Z0, Z1, Z2
@@ -7500,11 +7874,11 @@ loop219:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop219
+	JMP     loop237
 
-tail220:
+tail238:
 	TESTQ        CX, CX
-	JZ           done221
+	JZ           done239
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7515,7 +7889,7 @@ tail220:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done221:
+done239:
 	VZEROUPPER
 	RET
 
@@ -7528,9 +7902,9 @@ TEXT ·logisticAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop222:
+loop240:
 	CMPQ         CX, $0x10
-	JL           tail223
+	JL           tail241
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VADDPS       Z1, Z0, Z0
@@ -7576,11 +7950,11 @@ loop222:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop222
+	JMP          loop240
 
-tail223:
+tail241:
 	TESTQ        CX, CX
-	JZ           done224
+	JZ           done242
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7628,7 +8002,7 @@ tail223:
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done224:
+done242:
 	VZEROUPPER
 	RET
 
@@ -7642,9 +8016,9 @@ TEXT ·candidateAVX512(SB), NOSPLIT, $0-96
 	MOVQ u_base+72(FP), SI
 	MOVQ x_base+24(FP), DI
 
-loop225:
+loop243:
 	CMPQ         CX, $0x10
-	JL           tail226
+	JL           tail244
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMOVUPS      (DI)(AX*4), Z2
@@ -7694,11 +8068,11 @@ loop225:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop225
+	JMP          loop243
 
-tail226:
+tail244:
 	TESTQ        CX, CX
-	JZ           done227
+	JZ           done245
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7750,7 +8124,7 @@ tail226:
 	VSUBPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done227:
+done245:
 	VZEROUPPER
 	RET
 
@@ -7764,9 +8138,9 @@ TEXT ·blendAVX512(SB), NOSPLIT, $0-96
 	MOVQ z_base+48(FP), SI
 	MOVQ n_base+72(FP), DI
 
-loop228:
+loop246:
 	CMPQ        CX, $0x10
-	JL          tail229
+	JL          tail247
 	VMOVUPS     (DI)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DX)(AX*4), Z2
@@ -7777,11 +8151,11 @@ loop228:
 	VMOVUPS     Z1, (BX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop228
+	JMP         loop246
 
-tail229:
+tail247:
 	TESTQ        CX, CX
-	JZ           done230
+	JZ           done248
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7794,7 +8168,7 @@ tail229:
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 	VMOVUPS      Z1, K1, (BX)(AX*4)
 
-done230:
+done248:
 	VZEROUPPER
 	RET
 
@@ -7814,9 +8188,9 @@ TEXT ·gateSlopesAVX512(SB), NOSPLIT, $0-216
 	MOVQ         u_base+168(FP), R11
 	MOVQ         h_base+192(FP), R12
 
-loop231:
+loop249:
 	CMPQ    CX, $0x10
-	JL      tail232
+	JL      tail250
 	VMOVUPS (R8)(AX*4), Z1
 	VMOVUPS (R9)(AX*4), Z2
 	VMOVUPS (R10)(AX*4), Z3
@@ -7839,11 +8213,11 @@ loop231:
 	VMOVUPS Z6, (DI)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop231
+	JMP     loop249
 
-tail232:
+tail250:
 	TESTQ        CX, CX
-	JZ           done233
+	JZ           done251
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -7868,7 +8242,7 @@ tail232:
 	VMOVUPS      Z5, K1, (SI)(AX*4)
 	VMOVUPS      Z6, K1, (DI)(AX*4)
 
-done233:
+done251:
 	VZEROUPPER
 	RET
 
@@ -7880,9 +8254,9 @@ TEXT ·maxPlusAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ m_base+48(FP), BX
 
-loop234:
+loop252:
 	CMPQ         CX, $0x10
-	JL           tail235
+	JL           tail253
 	VBROADCASTSS wordff800000<>+0(SB), Z0
 	MOVQ         stride+72(FP), SI
 	SHLQ         $0x02, SI
@@ -7890,7 +8264,7 @@ loop234:
 	XORQ         DI, DI
 	LEAQ         (BX)(AX*4), R9
 
-down237:
+down255:
 	MOVQ         x_base+24(FP), R10
 	VBROADCASTSS (R10)(DI*4), Z1
 	VMOVUPS      (R9), Z2
@@ -7899,15 +8273,15 @@ down237:
 	ADDQ         SI, R9
 	INCQ         DI
 	CMPQ         DI, R8
-	JL           down237
+	JL           down255
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop234
+	JMP          loop252
 
-tail235:
+tail253:
 	TESTQ        CX, CX
-	JZ           done236
+	JZ           done254
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7918,7 +8292,7 @@ tail235:
 	XORQ         SI, SI
 	LEAQ         (BX)(AX*4), BX
 
-down238:
+down256:
 	MOVQ         x_base+24(FP), R8
 	VBROADCASTSS (R8)(SI*4), Z1
 	VMOVUPS.Z    (BX), K1, Z2
@@ -7927,10 +8301,10 @@ down238:
 	ADDQ         CX, BX
 	INCQ         SI
 	CMPQ         SI, DI
-	JL           down238
+	JL           down256
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done236:
+done254:
 	VZEROUPPER
 	RET
 
@@ -7943,9 +8317,9 @@ TEXT ·sumExpAVX512(SB), NOSPLIT, $0-104
 	MOVQ top_base+24(FP), BX
 	MOVQ m_base+72(FP), SI
 
-loop239:
+loop257:
 	CMPQ    CX, $0x10
-	JL      tail240
+	JL      tail258
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    stride+96(FP), DI
@@ -7954,7 +8328,7 @@ loop239:
 	XORQ    R8, R8
 	LEAQ    (SI)(AX*4), R10
 
-down242:
+down260:
 	MOVQ         x_base+48(FP), R11
 	VBROADCASTSS (R11)(R8*4), Z2
 	VMOVUPS      (R10), Z3
@@ -8001,15 +8375,15 @@ down242:
 	ADDQ         DI, R10
 	INCQ         R8
 	CMPQ         R8, R9
-	JL           down242
+	JL           down260
 	VMOVUPS      Z1, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop239
+	JMP          loop257
 
-tail240:
+tail258:
 	TESTQ        CX, CX
-	JZ           done241
+	JZ           done259
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8021,7 +8395,7 @@ tail240:
 	XORQ         BX, BX
 	LEAQ         (SI)(AX*4), SI
 
-down243:
+down261:
 	MOVQ         x_base+48(FP), R8
 	VBROADCASTSS (R8)(BX*4), Z2
 	VMOVUPS.Z    (SI), K1, Z3
@@ -8068,10 +8442,10 @@ down243:
 	ADDQ         CX, SI
 	INCQ         BX
 	CMPQ         BX, DI
-	JL           down243
+	JL           down261
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done241:
+done259:
 	VZEROUPPER
 	RET
 
@@ -8085,9 +8459,9 @@ TEXT ·spreadAVX512(SB), NOSPLIT, $0-152
 	MOVQ m_base+120(FP), SI
 	MOVQ counts_base+48(FP), DI
 
-loop244:
+loop262:
 	CMPQ    CX, $0x10
-	JL      tail245
+	JL      tail263
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    stride+144(FP), R8
@@ -8097,7 +8471,7 @@ loop244:
 	LEAQ    (SI)(AX*4), R11
 	LEAQ    (DI)(AX*4), R12
 
-down247:
+down265:
 	VMOVUPS      (R11), Z2
 	VADDPS       Z2, Z0, Z2
 	MOVQ         top_base+72(FP), R13
@@ -8151,15 +8525,15 @@ down247:
 	ADDQ         R8, R12
 	INCQ         R9
 	CMPQ         R9, R10
-	JL           down247
+	JL           down265
 	VMOVUPS      Z1, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop244
+	JMP          loop262
 
-tail245:
+tail263:
 	TESTQ        CX, CX
-	JZ           done246
+	JZ           done264
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8172,7 +8546,7 @@ tail245:
 	LEAQ         (SI)(AX*4), SI
 	LEAQ         (DI)(AX*4), DI
 
-down248:
+down266:
 	VMOVUPS.Z    (SI), K1, Z2
 	VADDPS       Z2, Z0, Z2
 	MOVQ         top_base+72(FP), R9
@@ -8226,10 +8600,404 @@ down248:
 	ADDQ         CX, DI
 	INCQ         BX
 	CMPQ         BX, R8
-	JL           down248
+	JL           down266
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done246:
+done264:
+	VZEROUPPER
+	RET
+
+// func gapsL1AVX512(a []float32, b []float32) float32
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·gapsL1AVX512(SB), NOSPLIT, $0-52
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS word80000000<>+0(SB), Z1
+	XORQ         AX, AX
+	MOVQ         a_len+8(FP), CX
+	MOVQ         a_base+0(FP), DX
+	MOVQ         b_base+24(FP), BX
+
+loop267:
+	CMPQ    CX, $0x10
+	JL      tail268
+	VMOVUPS (DX)(AX*4), Z2
+	VMOVUPS (BX)(AX*4), Z3
+	VSUBPS  Z3, Z2, Z2
+	VANDNPS Z2, Z1, Z2
+	VADDPS  Z2, Z0, Z0
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop267
+
+tail268:
+	TESTQ        CX, CX
+	JZ           done269
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Z2
+	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
+	VMOVUPS.Z    (DX)(AX*4), K1, Z2
+	VMOVUPS.Z    (BX)(AX*4), K1, Z3
+	VSUBPS       Z3, Z2, Z2
+	VANDNPS      Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+
+done269:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVSS      X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fourGapsL1AVX512(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·fourGapsL1AVX512(SB), NOSPLIT, $0-128
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS word80000000<>+0(SB), Z4
+	XORQ         AX, AX
+	MOVQ         e_len+8(FP), CX
+	MOVQ         e_base+0(FP), DX
+	MOVQ         a_base+24(FP), BX
+	MOVQ         b_base+48(FP), SI
+	MOVQ         c_base+72(FP), DI
+	MOVQ         d_base+96(FP), R8
+
+loop270:
+	CMPQ    CX, $0x10
+	JL      tail271
+	VMOVUPS (DX)(AX*4), Z5
+	VMOVUPS (BX)(AX*4), Z6
+	VSUBPS  Z5, Z6, Z6
+	VANDNPS Z6, Z4, Z6
+	VADDPS  Z6, Z0, Z0
+	VMOVUPS (SI)(AX*4), Z6
+	VSUBPS  Z5, Z6, Z6
+	VANDNPS Z6, Z4, Z6
+	VADDPS  Z6, Z1, Z1
+	VMOVUPS (DI)(AX*4), Z6
+	VSUBPS  Z5, Z6, Z6
+	VANDNPS Z6, Z4, Z6
+	VADDPS  Z6, Z2, Z2
+	VMOVUPS (R8)(AX*4), Z6
+	VSUBPS  Z5, Z6, Z5
+	VANDNPS Z5, Z4, Z5
+	VADDPS  Z5, Z3, Z3
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop270
+
+tail271:
+	TESTQ        CX, CX
+	JZ           done272
+	VMOVD        CX, X5
+	VPBROADCASTD X5, Z5
+	VPCMPGTD     ramp00000001<>+0(SB), Z5, K1
+	VMOVUPS.Z    (DX)(AX*4), K1, Z5
+	VMOVUPS.Z    (BX)(AX*4), K1, Z6
+	VSUBPS       Z5, Z6, Z6
+	VANDNPS      Z6, Z4, Z6
+	VADDPS       Z6, Z0, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z6
+	VSUBPS       Z5, Z6, Z6
+	VANDNPS      Z6, Z4, Z6
+	VADDPS       Z6, Z1, Z1
+	VMOVUPS.Z    (DI)(AX*4), K1, Z6
+	VSUBPS       Z5, Z6, Z6
+	VANDNPS      Z6, Z4, Z6
+	VADDPS       Z6, Z2, Z2
+	VMOVUPS.Z    (R8)(AX*4), K1, Z6
+	VSUBPS       Z5, Z6, Z5
+	VANDNPS      Z5, Z4, Z4
+	VADDPS       Z4, Z3, Z3
+
+done272:
+	MOVQ       sums+120(FP), AX
+	VSHUFF32X4 $0x4e, Z0, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VMOVSS     X0, (AX)
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, 4(AX)
+	VSHUFF32X4 $0x4e, Z2, Z2, Z0
+	VADDPS     Z0, Z2, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, 8(AX)
+	VSHUFF32X4 $0x4e, Z3, Z3, Z0
+	VADDPS     Z0, Z3, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, 12(AX)
+	VZEROUPPER
+	RET
+
+// func pushL1AVX512(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·pushL1AVX512(SB), NOSPLIT, $0-100
+	VBROADCASTSS scale+96(FP), Z0
+	VBROADCASTSS word80000000<>+0(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         back_base+24(FP), BX
+	MOVQ         aim_base+48(FP), SI
+	MOVQ         e_base+72(FP), DI
+
+loop273:
+	CMPQ    CX, $0x10
+	JL      tail274
+	VMOVUPS (SI)(AX*4), Z3
+	VMOVUPS (DI)(AX*4), Z4
+	VSUBPS  Z4, Z3, Z3
+	VANDNPS Z3, Z1, Z4
+	VPSUBD  Z4, Z2, Z4
+	VPSRAD  $0x1f, Z4, Z4
+	VANDPS  Z3, Z1, Z3
+	VXORPS  Z3, Z0, Z3
+	VANDPS  Z3, Z4, Z3
+	VMOVUPS Z3, (DX)(AX*4)
+	VMOVUPS (BX)(AX*4), Z4
+	VSUBPS  Z3, Z4, Z3
+	VMOVUPS Z3, (BX)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop273
+
+tail274:
+	TESTQ        CX, CX
+	JZ           done275
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Z3
+	VPCMPGTD     ramp00000001<>+0(SB), Z3, K1
+	VMOVUPS.Z    (SI)(AX*4), K1, Z3
+	VMOVUPS.Z    (DI)(AX*4), K1, Z4
+	VSUBPS       Z4, Z3, Z3
+	VANDNPS      Z3, Z1, Z4
+	VPSUBD       Z4, Z2, Z2
+	VPSRAD       $0x1f, Z2, Z2
+	VANDPS       Z3, Z1, Z1
+	VXORPS       Z1, Z0, Z0
+	VANDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+
+done275:
+	VZEROUPPER
+	RET
+
+// func gapsL2AVX512(a []float32, b []float32) float32
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·gapsL2AVX512(SB), NOSPLIT, $0-52
+	VXORPS Z0, Z0, Z0
+	XORQ   AX, AX
+	MOVQ   a_len+8(FP), CX
+	MOVQ   a_base+0(FP), DX
+	MOVQ   b_base+24(FP), BX
+
+loop276:
+	CMPQ        CX, $0x10
+	JL          tail277
+	VMOVUPS     (DX)(AX*4), Z1
+	VMOVUPS     (BX)(AX*4), Z2
+	VSUBPS      Z2, Z1, Z1
+	VFMADD231PS Z1, Z1, Z0
+	ADDQ        $0x10, AX
+	SUBQ        $0x10, CX
+	JMP         loop276
+
+tail277:
+	TESTQ        CX, CX
+	JZ           done278
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
+	VMOVUPS.Z    (DX)(AX*4), K1, Z1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VFMADD231PS  Z1, Z1, Z0
+
+done278:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVSS      X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fourGapsL2AVX512(e []float32, a []float32, b []float32, c []float32, d []float32, sums *[4]float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·fourGapsL2AVX512(SB), NOSPLIT, $0-128
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	XORQ   AX, AX
+	MOVQ   e_len+8(FP), CX
+	MOVQ   e_base+0(FP), DX
+	MOVQ   a_base+24(FP), BX
+	MOVQ   b_base+48(FP), SI
+	MOVQ   c_base+72(FP), DI
+	MOVQ   d_base+96(FP), R8
+
+loop279:
+	CMPQ        CX, $0x10
+	JL          tail280
+	VMOVUPS     (DX)(AX*4), Z4
+	VMOVUPS     (BX)(AX*4), Z5
+	VSUBPS      Z4, Z5, Z5
+	VFMADD231PS Z5, Z5, Z0
+	VMOVUPS     (SI)(AX*4), Z5
+	VSUBPS      Z4, Z5, Z5
+	VFMADD231PS Z5, Z5, Z1
+	VMOVUPS     (DI)(AX*4), Z5
+	VSUBPS      Z4, Z5, Z5
+	VFMADD231PS Z5, Z5, Z2
+	VMOVUPS     (R8)(AX*4), Z5
+	VSUBPS      Z4, Z5, Z4
+	VFMADD231PS Z4, Z4, Z3
+	ADDQ        $0x10, AX
+	SUBQ        $0x10, CX
+	JMP         loop279
+
+tail280:
+	TESTQ        CX, CX
+	JZ           done281
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Z4
+	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
+	VMOVUPS.Z    (DX)(AX*4), K1, Z4
+	VMOVUPS.Z    (BX)(AX*4), K1, Z5
+	VSUBPS       Z4, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z5
+	VSUBPS       Z4, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z1
+	VMOVUPS.Z    (DI)(AX*4), K1, Z5
+	VSUBPS       Z4, Z5, Z5
+	VFMADD231PS  Z5, Z5, Z2
+	VMOVUPS.Z    (R8)(AX*4), K1, Z5
+	VSUBPS       Z4, Z5, Z4
+	VFMADD231PS  Z4, Z4, Z3
+
+done281:
+	MOVQ       sums+120(FP), AX
+	VSHUFF32X4 $0x4e, Z0, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z4
+	VADDPS     Z4, Z0, Z0
+	VMOVSS     X0, (AX)
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, 4(AX)
+	VSHUFF32X4 $0x4e, Z2, Z2, Z0
+	VADDPS     Z0, Z2, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, 8(AX)
+	VSHUFF32X4 $0x4e, Z3, Z3, Z0
+	VADDPS     Z0, Z3, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVSS     X0, 12(AX)
+	VZEROUPPER
+	RET
+
+// func pushL2AVX512(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+// Requires: AVX, AVX512F
+TEXT ·pushL2AVX512(SB), NOSPLIT, $0-100
+	VBROADCASTSS scale+96(FP), Z0
+	XORQ         AX, AX
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         back_base+24(FP), BX
+	MOVQ         aim_base+48(FP), SI
+	MOVQ         e_base+72(FP), DI
+
+loop282:
+	CMPQ    CX, $0x10
+	JL      tail283
+	VMOVUPS (SI)(AX*4), Z1
+	VMOVUPS (DI)(AX*4), Z2
+	VSUBPS  Z2, Z1, Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (DX)(AX*4)
+	VMOVUPS (BX)(AX*4), Z2
+	VSUBPS  Z1, Z2, Z1
+	VMOVUPS Z1, (BX)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop282
+
+tail283:
+	TESTQ        CX, CX
+	JZ           done284
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Z1
+	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VMOVUPS.Z    (DI)(AX*4), K1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+	VMOVUPS.Z    (BX)(AX*4), K1, Z1
+	VSUBPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (BX)(AX*4)
+
+done284:
 	VZEROUPPER
 	RET
 
@@ -8252,7 +9020,7 @@ TEXT ·transpose8AVX2(SB), NOSPLIT, $0-72
 	LEAQ (R12)(DX*1), DX
 	XORQ R13, R13
 
-loop249:
+loop285:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -8279,6 +9047,19 @@ loop249:
 	ADDQ        CX, AX
 	ADDQ        $0x10, R13
 	SUBQ        $0x04, BX
-	JG          loop249
+	JG          loop285
 	VZEROUPPER
+	RET
+
+// func prefetchLines(x []float32)
+// Requires: MMX+
+TEXT ·prefetchLines(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+
+loop286:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x10, CX
+	JG         loop286
 	RET

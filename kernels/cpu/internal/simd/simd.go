@@ -14,6 +14,7 @@ const TileRows = 6
 type Set struct {
 	Name string
 	SequenceSet
+	TranslationSet
 	// TileCols is the most columns that one call of Tile computes, and the stride of its b.
 	TileCols int
 	// Tile sets c[i ldc + j] = start[i ldStart + j] + the sum over p < depth of

@@ -18,7 +18,9 @@ func main() {
 		set.larger()
 		set.gates()
 		set.chain()
+		set.norms()
 	}
 	transpose8()
+	prefetch()
 	Generate()
 }
