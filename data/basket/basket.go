@@ -33,7 +33,7 @@ func Read(file input.File) iter.Seq2[Basket, error] {
 			yield(Basket{}, err)
 			return
 		}
-		defer r.Close() //nolint:errcheck // only read
+		defer r.Close()                    //nolint:errcheck // only read
 		head, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
 		separator := separatorOf(firstLines(head))
 		for line, err := range input.Lines(r.Reader, file.Name()) {

@@ -13,6 +13,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Stdin is the name of standard input.
@@ -22,6 +25,8 @@ const Stdin = "-"
 type File struct {
 	Path     string
 	InFolder bool // it was found by walking a folder
+
+	peeked *Reader // of a stream, which cannot be opened at its start again
 }
 
 // Name is how messages and ids refer to the file.
@@ -89,6 +94,9 @@ const PeekBytes = 64 << 10
 
 // Open opens the file.
 func (f File) Open() (Reader, error) {
+	if f.peeked != nil {
+		return *f.peeked, nil
+	}
 	file := io.NopCloser(os.Stdin)
 	if f.Path != Stdin {
 		opened, err := os.Open(f.Path)
@@ -106,4 +114,20 @@ func (f File) Open() (Reader, error) {
 		r.Reader = bufio.NewReaderSize(unzipped, PeekBytes)
 	}
 	return r, nil
+}
+
+// Peek returns up to [PeekBytes] from the start of the file's text, and leaves them to be read by
+// whoever opens this File, even if it is standard input or a pipe.
+func (f *File) Peek() ([]byte, error) {
+	r, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	head, _ := r.Peek(PeekBytes) // a failure comes again when the rest is read
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), head)
+	if info, err := os.Stat(f.Path); f.Path != Stdin && err == nil && info.Mode().IsRegular() {
+		return text, r.Close()
+	}
+	f.peeked = &r
+	return text, nil
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
@@ -92,9 +93,12 @@ func (s *source) openGrid(g grid) (content, error) {
 	}
 	reader := gridReader{plan: p, padded: g.sheet, notation: findNotation(p.valuesOf(body), g.semicolons)}
 	return p.content(func(yield func(Row, error) bool) {
-		values := make([]float64, len(p.values))
+		values, cells := make([]float64, len(p.values)), []string(nil)
+		if s.Words {
+			cells = make([]string, len(p.values))
+		}
 		for record, err := range g.records {
-			row := Row{Position: record.Position, Values: values}
+			row := Row{Position: record.Position, Values: values, Cells: cells}
 			if err == nil {
 				if record.Line < body[0].Line || record.filled() == 0 {
 					continue
@@ -139,6 +143,11 @@ func (g gridReader) read(row *Row, record Record) error {
 	}
 	for i, column := range g.values {
 		value, err := g.parse(record.cell(column))
+		if row.Cells != nil {
+			if row.Cells[i] = record.cell(column); errors.Is(err, errText) {
+				value, err = math.NaN(), nil
+			}
+		}
 		if err != nil {
 			return row.Errorf("column %s %v", g.describe(column), err)
 		}

@@ -30,6 +30,8 @@ func (s *source) seemsHeader(record Record, below []Record) bool {
 	switch e := weigh(record, below); {
 	case e.repeats == 0 && s.hasKnownNames(record, below):
 		return true
+	case len(e.numbers) == 0 && e.words == 0 && s.Words && !hasNumbers(below):
+		return 2*recurring(record, below) < e.texts
 	case len(e.numbers) == 0 && e.words == 0:
 		return e.texts > 0 && e.gaps+e.repeats == 0 && !hasNumbers(below)
 	case len(e.numbers) == 0: // sodium's NA is a name too, so a tie goes to the header
@@ -78,6 +80,16 @@ func weigh(record Record, below []Record) (e evidence) {
 func (s *source) hardlyData(record Record, below []Record) bool {
 	e := weigh(record, below)
 	return e.repeats == 0 && (e.words == e.texts || len(e.numbers) == 0 && (e.words > 1+e.gaps || s.hasKnownNames(record, below)))
+}
+
+// recurring counts a record's texts that come again in their columns.
+func recurring(record Record, below []Record) (count int) {
+	for column, cell := range record.Cells {
+		if kind, _ := classify(cell); kind == text && slices.ContainsFunc(below, func(later Record) bool { return later.cell(column) == cell }) {
+			count++
+		}
+	}
+	return count
 }
 
 func hasNumbers(records []Record) bool {

@@ -35,6 +35,8 @@ type Options struct {
 
 	// Labelled makes a file without labels, and a row without one, an error.
 	Labelled bool
+	// Words lets the columns of values hold text too, which is then in [Row.Cells].
+	Words bool
 	// Schema, if set, is what the rows must fit. Its columns are found by name in any order, other
 	// columns are passed over, and its label and group are read if the file has them.
 	Schema *Schema
@@ -72,6 +74,9 @@ type Row struct {
 	// Values are finite, or NaN where missing. The next row overwrites them.
 	Values  []float64
 	Missing int // how many are NaN
+	// With [Options.Words], Cells has the text behind each value, unless the file is an array. The
+	// value of a cell that is no number is NaN. The next row overwrites them.
+	Cells []string
 }
 
 // Table is one or more files with the same columns. It makes one pass at a time.
@@ -172,7 +177,7 @@ func (t *Table) ReadAll() ([]Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		row.Values = slices.Clone(row.Values)
+		row.Values, row.Cells = slices.Clone(row.Values), slices.Clone(row.Cells)
 		rows = append(rows, row)
 	}
 	return rows, nil

@@ -89,7 +89,9 @@ func TestItemsetsEqualBruteForce(t *testing.T) {
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		same := func(a, b Itemset) bool { return slices.Equal(a.Items, b.Items) && a.Count == b.Count && a.Support == b.Support }
+		same := func(a, b Itemset) bool {
+			return slices.Equal(a.Items, b.Items) && a.Count == b.Count && a.Support == b.Support
+		}
 		if got := slices.Collect(found.All()); !slices.EqualFunc(got, want, same) {
 			t.Fatalf("seed %d: got %d itemsets, which are not the %d wanted", seed, len(got), len(want))
 		}
