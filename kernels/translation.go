@@ -134,10 +134,14 @@ func TripleOfSlot(clock *[3]uint32, slot, batch, triples int) int {
 	return from + int((Draw(RowKey([2]uint32(clock[:2]), 0, uint32(slot)), 0)+clock[2])%uint32(to-from))
 }
 
-// Corruption returns the entity of a slot's negative k, and whether it replaces the head or the tail.
-func Corruption(clock *[3]uint32, slot, k, entities int) (entity int32, head bool) {
-	key := RowKey([2]uint32(clock[:2]), 1+clock[2], uint32(slot))
-	return int32(uint64(Draw(key, uint32(2*k))) * uint64(entities) >> 31), Draw(key, uint32(2*k+1))&1 == 1
+// CorruptionKey returns the key of a slot's negatives.
+func CorruptionKey(clock *[3]uint32, slot int) uint32 {
+	return RowKey([2]uint32(clock[:2]), 1+clock[2], uint32(slot))
+}
+
+// Corruption returns the entity of a slot's negative k, and 1 if it replaces the head or 0 for the tail.
+func Corruption(key uint32, k, entities int) (entity, side int32) {
+	return int32(uint64(Draw(key, uint32(2*k))) * uint64(entities) >> 31), int32(Draw(key, uint32(2*k+1)) & 1)
 }
 
 // KnownBits returns the bits that stand for a triple in a Bloom filter of that many words.

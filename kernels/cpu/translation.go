@@ -97,7 +97,7 @@ func (r *recorder) TranslationStep(op kernels.TranslationStep) {
 	s.waveSlots = min(max(wave/(s.places*width), waveTasks), batch)
 	s.taskSlots, s.tasks = ceilDiv(s.waveSlots, waveTasks), make([]slotTask, 0, s.waveSlots)
 	r.partials.reserve(s.carve(nil))
-	r.pool.reserve((s.taskSlots*s.places+3)*width + 3*s.places)
+	r.pool.reserve(max((s.taskSlots*s.places+3)*width+3*s.places, s.gradients.rows))
 	draw, score, gather, update := s.draw, s.score, s.gather, s.update
 	r.add(func() {
 		s.carve(r.partials)
@@ -133,22 +133,39 @@ func (s *stepper) carve(space []float32) (size int) {
 	return size
 }
 
+// draw looks things up in loops of their own, without branches, so that their cache misses overlap.
 func (s *stepper) draw(_ *worker, piece int) {
 	slots := span{0, len(s.losses)}.piece(piece*s.waveSlots, s.waveSlots)
-	for slot := slots.from; slot < slots.end(); slot++ {
-		triple := [3]int32(s.triples[3*kernels.TripleOfSlot(s.clock, slot, len(s.losses), len(s.triples)/3):])
-		drawn := s.drawn[slot*s.places:][:s.places]
-		drawn[0], s.relations[slot], drawn[1] = 2*triple[0], triple[1], 2*triple[2]
-		for k := range drawn[2:] {
-			entity, swapsHead := kernels.Corruption(s.clock, slot, k, s.Entities)
-			head, tail, place := triple[0], entity, 2*entity
-			if swapsHead {
-				head, tail, place = entity, triple[2], place+1
+	relations, drawn := s.relations[slots.from:slots.end()], s.drawn[slots.from*s.places:slots.end()*s.places]
+	for i := range relations {
+		relations[i] = int32(kernels.TripleOfSlot(s.clock, slots.from+i, len(s.losses), len(s.triples)/3))
+	}
+	for i, index := range relations {
+		triple := s.triples[3*int(index):][:3]
+		drawn[i*s.places], relations[i], drawn[i*s.places+1] = 2*triple[0], triple[1], 2*triple[2]
+	}
+	var waiting [64]struct {
+		place, word int
+		bits        uint32
+	}
+	count := 0
+	for i, relation := range relations {
+		key := kernels.CorruptionKey(s.clock, slots.from+i)
+		for k := range s.places - 2 {
+			entity, side := kernels.Corruption(key, k, s.Entities)
+			ends, w := [2]int32{drawn[i*s.places] >> 1, drawn[i*s.places+1] >> 1}, &waiting[count]
+			w.place, ends[1-side] = i*s.places+2+k, entity
+			w.word, w.bits = kernels.KnownBits(ends[0], relation, ends[1], len(s.known))
+			drawn[w.place] = 2*entity + side
+			if count++; count < len(waiting) && w.place < len(drawn)-1 {
+				continue
 			}
-			if word, bits := kernels.KnownBits(head, triple[1], tail, len(s.known)); s.known[word]&bits == bits {
-				place = -1
+			for _, w := range waiting[:count] {
+				if s.known[w.word]&w.bits == w.bits {
+					drawn[w.place] = -1
+				}
 			}
-			drawn[2+k] = place
+			count = 0
 		}
 	}
 }
@@ -210,16 +227,17 @@ func (s *stepper) score(w *worker, index int) {
 
 // gather adds the wave's gradients to one part of the sums.
 func (s *stepper) gather(w *worker, part int) {
-	own := func(target int32) bool {
-		return target >= 0 && int(uint64(uint32(target)*kernels.DrawStride)*uint64(s.parts)>>32) == part
-	}
+	own, count := raw.As[int32](raw.Bytes(w.scratch)), 0
 	for i, target := range s.targets {
-		if ahead := s.targets[min(i+2*rowsAhead, len(s.targets)-1)]; own(ahead) {
-			s.simd.Prefetch(s.sums.row(int(ahead)))
+		owner := int(uint64(uint32(target)*kernels.DrawStride)*uint64(s.parts)>>32) | int(target>>31)
+		if own[count] = int32(i); owner == part {
+			count++
 		}
-		if own(target) {
-			s.simd.Add(s.sums.row(int(target)), s.sums.row(int(target)), s.gradients.row(i))
-		}
+	}
+	for n, i := range own[:count] {
+		sums := s.sums.row(int(s.targets[i]))
+		s.simd.Prefetch(s.sums.row(int(s.targets[own[min(n+rowsAhead, count-1)]])))
+		s.simd.Add(sums, sums, s.gradients.row(int(i)))
 	}
 	width := s.weights.cols
 	stripes := min(s.parts, ceilDiv(width, matrixStripe))
@@ -245,8 +263,8 @@ func (s *stepper) listRows() {
 	for slot, relation := range s.relations {
 		if slot == 0 || relation != s.relations[slot-1] {
 			list(s.MoveRow(int(relation)))
-			for i := range s.ProjectionRows() {
-				list(s.ProjectionRow(int(relation)) + i)
+			for row, end := s.ProjectionRow(int(relation)), s.ProjectionRow(int(relation)+1); row < end; row++ {
+				list(row)
 			}
 		}
 	}
@@ -258,22 +276,19 @@ func (s *stepper) listRows() {
 }
 
 func (s *stepper) update(_ *worker, piece int) {
-	factors := [8]float32{kernels.SparseBeta1, 1 - kernels.SparseBeta1, kernels.SparseBeta2, 1 - kernels.SparseBeta2, 1, 0, 1, kernels.SparseEpsilon}
+	firstProjection := s.ProjectionRow(0)
 	for i := piece * updateRows; i < min((piece+1)*updateRows, len(s.touched)); i++ {
 		row, ahead := int(s.touched[i]), int(s.touched[min(i+2, len(s.touched)-1)])
-		for _, table := range [...]*matrix{&s.weights, &s.sums, &s.mean, &s.variance} {
-			s.simd.Prefetch(table.row(ahead))
+		weights, sums, rate, along := s.weights.row(row), s.sums.row(row), s.rate[0], float32(0)
+		unit := row < s.Entities && s.UnitEntities || row >= firstProjection && s.Projection == kernels.OntoPlane
+		if unit {
+			along = s.simd.Dot(sums, weights)
+		} else if row >= firstProjection {
+			rate *= s.MatrixRate
 		}
-		weights, g, projects := s.weights.row(row), s.sums.row(row), row >= s.ProjectionRow(0)
-		unit := row < s.Entities && s.UnitEntities || projects && s.Projection == kernels.OntoPlane
-		if factors[5] = s.rate[0]; unit {
-			s.flatten(g, g, weights)
-		} else if projects {
-			factors[5] *= s.MatrixRate
-		}
-		s.simd.Adam(weights, g, s.mean.row(row), s.variance.row(row), &factors)
-		if clear(g); unit {
-			s.simd.Affine(weights, weights, 0, 1/float32(math.Sqrt(float64(max(s.simd.Dot(weights, weights), 1e-30)))))
+		squares := s.simd.SparseAdam(weights, sums, s.mean.row(row), s.variance.row(row), rate, along, (ahead-row)*len(weights))
+		if unit {
+			s.simd.Affine(weights, weights, 0, 1/float32(math.Sqrt(float64(max(squares, 1e-30)))))
 		}
 	}
 }

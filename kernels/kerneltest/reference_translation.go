@@ -76,9 +76,9 @@ func (r reference) drawnTriples(op kernels.TranslationStep, slot int) [][3]int {
 	at := 3 * kernels.TripleOfSlot(clock, slot, op.Losses.Rows, op.Triples.Rows)
 	triples := [][3]int{{r.integer(op.Triples, at), r.integer(op.Triples, at+1), r.integer(op.Triples, at+2)}}
 	for k := range op.Negatives {
-		entity, head := kernels.Corruption(clock, slot, k, op.Entities)
+		entity, side := kernels.Corruption(kernels.CorruptionKey(clock, slot), k, op.Entities)
 		t := triples[0]
-		t[map[bool]int{true: 0, false: 2}[head]] = int(entity)
+		t[2-2*side] = int(entity)
 		if word, bits := kernels.KnownBits(int32(t[0]), int32(t[1]), int32(t[2]), op.Known.Cols); uint32(r.integer(op.Known, word))&bits != bits {
 			triples = append(triples, t)
 		}

@@ -24,7 +24,7 @@ var avx2 = Set{
 	Split:       [5]Pass{2: split2AVX2, split3AVX2, split4AVX2},
 	SequenceSet: SequenceSet{largerAVX2, logisticAVX2, candidateAVX2, blendAVX2, gateSlopesAVX2, maxPlusAVX2, sumExpAVX2, spreadAVX2},
 	TranslationSet: TranslationSet{
-		Norm{gapsL1AVX2, fourGapsL1AVX2, pushL1AVX2}, Norm{gapsL2AVX2, fourGapsL2AVX2, pushL2AVX2}, prefetchLines,
+		Norm{gapsL1AVX2, fourGapsL1AVX2, pushL1AVX2}, Norm{gapsL2AVX2, fourGapsL2AVX2, pushL2AVX2}, prefetchLines, sparseAdamAVX2,
 	},
 }
 
@@ -39,6 +39,6 @@ var avx512 = Set{
 	Split:       [5]Pass{2: split2AVX512, split3AVX512, split4AVX512},
 	SequenceSet: SequenceSet{largerAVX512, logisticAVX512, candidateAVX512, blendAVX512, gateSlopesAVX512, maxPlusAVX512, sumExpAVX512, spreadAVX512},
 	TranslationSet: TranslationSet{
-		Norm{gapsL1AVX512, fourGapsL1AVX512, pushL1AVX512}, Norm{gapsL2AVX512, fourGapsL2AVX512, pushL2AVX512}, prefetchLines,
+		Norm{gapsL1AVX512, fourGapsL1AVX512, pushL1AVX512}, Norm{gapsL2AVX512, fourGapsL2AVX512, pushL2AVX512}, prefetchLines, sparseAdamAVX512,
 	},
 }

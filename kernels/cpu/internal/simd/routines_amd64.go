@@ -126,6 +126,9 @@ func fourGapsL2AVX2(e []float32, a []float32, b []float32, c []float32, d []floa
 func pushL2AVX2(dst []float32, back []float32, aim []float32, e []float32, scale float32)
 
 //go:noescape
+func sparseAdamAVX2(weights []float32, sums []float32, mean []float32, variance []float32, rate float32, along float32, next int) float32
+
+//go:noescape
 func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 
 //go:noescape
@@ -247,6 +250,9 @@ func fourGapsL2AVX512(e []float32, a []float32, b []float32, c []float32, d []fl
 
 //go:noescape
 func pushL2AVX512(dst []float32, back []float32, aim []float32, e []float32, scale float32)
+
+//go:noescape
+func sparseAdamAVX512(weights []float32, sums []float32, mean []float32, variance []float32, rate float32, along float32, next int) float32
 
 //go:noescape
 func transpose8AVX2(dst []float32, ldDst int, src []float32, ldSrc int, cols int)

@@ -4377,6 +4377,124 @@ done136:
 	VZEROUPPER
 	RET
 
+// func sparseAdamAVX2(weights []float32, sums []float32, mean []float32, variance []float32, rate float32, along float32, next int) float32
+// Requires: AVX, AVX2, FMA3, MMX+, SSE
+TEXT ·sparseAdamAVX2(SB), NOSPLIT, $0-116
+	VBROADCASTSS rate+96(FP), Y0
+	VBROADCASTSS along+100(FP), Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS word3f666666<>+0(SB), Y4
+	VBROADCASTSS word3dcccccd<>+0(SB), Y5
+	VBROADCASTSS word3f7fbe77<>+0(SB), Y6
+	VBROADCASTSS word3a83126f<>+0(SB), Y7
+	VBROADCASTSS word38d1b717<>+0(SB), Y8
+	VBROADCASTSS word26901d7d<>+0(SB), Y9
+	MOVQ         next+104(FP), AX
+	XORQ         CX, CX
+	MOVQ         weights_len+8(FP), DX
+	MOVQ         weights_base+0(FP), BX
+	MOVQ         sums_base+24(FP), SI
+	MOVQ         mean_base+48(FP), DI
+	MOVQ         variance_base+72(FP), R8
+
+loop137:
+	CMPQ         DX, $0x08
+	JL           tail138
+	LEAQ         (AX)(CX*1), R9
+	PREFETCHT0   (BX)(R9*4)
+	PREFETCHT0   (SI)(R9*4)
+	PREFETCHT0   (DI)(R9*4)
+	PREFETCHT0   (R8)(R9*4)
+	VMOVUPS      (BX)(CX*4), Y10
+	VMOVUPS      (SI)(CX*4), Y11
+	VADDPS       Y9, Y11, Y11
+	VFNMADD231PS Y10, Y1, Y11
+	VMOVUPS      (DI)(CX*4), Y12
+	VMULPS       Y4, Y12, Y12
+	VMOVAPS      Y11, Y13
+	VFMADD213PS  Y12, Y5, Y13
+	VMULPS       Y7, Y11, Y12
+	VMOVUPS      (R8)(CX*4), Y14
+	VMULPS       Y6, Y14, Y14
+	VMOVAPS      Y12, Y12
+	VFMADD213PS  Y14, Y11, Y12
+	VSQRTPS      Y12, Y11
+	VADDPS       Y8, Y11, Y11
+	VDIVPS       Y11, Y13, Y11
+	VFNMADD231PS Y11, Y0, Y10
+	VFMADD231PS  Y10, Y10, Y3
+	VMOVUPS      Y10, (BX)(CX*4)
+	VMOVUPS      Y2, (SI)(CX*4)
+	VMOVUPS      Y13, (DI)(CX*4)
+	VMOVUPS      Y12, (R8)(CX*4)
+	ADDQ         $0x08, CX
+	SUBQ         $0x08, DX
+	JMP          loop137
+
+tail138:
+	TESTQ        DX, DX
+	JZ           done139
+	VMOVD        DX, X10
+	VPBROADCASTD X10, Y10
+	VPCMPGTD     ramp00000001<>+0(SB), Y10, Y10
+	LEAQ         (AX)(CX*1), AX
+	PREFETCHT0   (BX)(AX*4)
+	PREFETCHT0   (SI)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	VMASKMOVPS   (BX)(CX*4), Y10, Y11
+	VMASKMOVPS   (SI)(CX*4), Y10, Y12
+	VADDPS       Y9, Y12, Y9
+	VFNMADD231PS Y11, Y1, Y9
+	VMASKMOVPS   (DI)(CX*4), Y10, Y1
+	VMULPS       Y4, Y1, Y1
+	VMOVAPS      Y9, Y4
+	VFMADD213PS  Y1, Y5, Y4
+	VMULPS       Y7, Y9, Y1
+	VMASKMOVPS   (R8)(CX*4), Y10, Y5
+	VMULPS       Y6, Y5, Y5
+	VMOVAPS      Y1, Y1
+	VFMADD213PS  Y5, Y9, Y1
+	VSQRTPS      Y1, Y5
+	VADDPS       Y8, Y5, Y5
+	VDIVPS       Y5, Y4, Y5
+	VFNMADD231PS Y5, Y0, Y11
+	VFMADD231PS  Y11, Y11, Y3
+	VMASKMOVPS   Y11, Y10, (BX)(CX*4)
+	VMASKMOVPS   Y2, Y10, (SI)(CX*4)
+	VMASKMOVPS   Y4, Y10, (DI)(CX*4)
+	VMASKMOVPS   Y1, Y10, (R8)(CX*4)
+
+done139:
+	VPERM2F128 $0x01, Y3, Y3, Y0
+	VADDPS     Y0, Y3, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, ret+112(FP)
+	VZEROUPPER
+	RET
+
+DATA word3f666666<>+0(SB)/8, $0x000000003f666666
+GLOBL word3f666666<>(SB), RODATA|NOPTR, $8
+
+DATA word3dcccccd<>+0(SB)/8, $0x000000003dcccccd
+GLOBL word3dcccccd<>(SB), RODATA|NOPTR, $8
+
+DATA word3f7fbe77<>+0(SB)/8, $0x000000003f7fbe77
+GLOBL word3f7fbe77<>(SB), RODATA|NOPTR, $8
+
+DATA word3a83126f<>+0(SB)/8, $0x000000003a83126f
+GLOBL word3a83126f<>(SB), RODATA|NOPTR, $8
+
+DATA word38d1b717<>+0(SB)/8, $0x0000000038d1b717
+GLOBL word38d1b717<>(SB), RODATA|NOPTR, $8
+
+DATA word26901d7d<>+0(SB)/8, $0x0000000026901d7d
+GLOBL word26901d7d<>(SB), RODATA|NOPTR, $8
+
 // func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·tileAVX512(SB), NOSPLIT, $0-144
@@ -4415,7 +4533,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	ADDQ       CX, AX
 	MOVQ       cols+128(FP), AX
 	CMPQ       AX, $0x30
-	JLE        narrower138
+	JLE        narrower141
 	MOVQ       lda+56(FP), AX
 	SHLQ       $0x02, AX
 	MOVQ       rows+120(FP), CX
@@ -4463,9 +4581,9 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	MOVQ       depth+136(FP), R9
 	XORQ       R10, R10
 	CMPQ       R9, $0x04
-	JL         summed140
+	JL         summed143
 
-terms139:
+terms142:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -4606,13 +4724,13 @@ terms139:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms139
+	JGE          terms142
 
-summed140:
+summed143:
 	CMPQ R9, $0x01
-	JL   summed142
+	JL   summed145
 
-terms141:
+terms144:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -4651,9 +4769,9 @@ terms141:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms141
+	JGE          terms144
 
-summed142:
+summed145:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4664,7 +4782,7 @@ summed142:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x30, DI
 	CMPQ    DI, $0x10
-	JL      ragged143
+	JL      ragged146
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -4678,7 +4796,7 @@ summed142:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x01
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4694,7 +4812,7 @@ summed142:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x02
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4710,7 +4828,7 @@ summed142:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x03
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4726,7 +4844,7 @@ summed142:
 	VADDPS  Z0, Z15, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x04
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4742,7 +4860,7 @@ summed142:
 	VADDPS  Z0, Z19, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x05
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4758,12 +4876,12 @@ summed142:
 	VADDPS  Z0, Z23, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x06
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done137
+	JMP     done140
 
-ragged143:
+ragged146:
 	VMOVD        DI, X24
 	VPBROADCASTD X24, Z24
 	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
@@ -4780,7 +4898,7 @@ ragged143:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x01
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4796,7 +4914,7 @@ ragged143:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x02
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4812,7 +4930,7 @@ ragged143:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x03
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4828,7 +4946,7 @@ ragged143:
 	VADDPS       Z0, Z15, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x04
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4844,7 +4962,7 @@ ragged143:
 	VADDPS       Z0, Z19, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x05
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4860,15 +4978,15 @@ ragged143:
 	VADDPS       Z0, Z23, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x06
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done137
+	JMP          done140
 
-narrower138:
+narrower141:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x20
-	JLE     narrower144
+	JLE     narrower147
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -4910,9 +5028,9 @@ narrower138:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed146
+	JL      summed149
 
-terms145:
+terms148:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -5025,13 +5143,13 @@ terms145:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms145
+	JGE          terms148
 
-summed146:
+summed149:
 	CMPQ R9, $0x01
-	JL   summed148
+	JL   summed151
 
-terms147:
+terms150:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -5063,9 +5181,9 @@ terms147:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms147
+	JGE          terms150
 
-summed148:
+summed151:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5076,7 +5194,7 @@ summed148:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x10
-	JL      ragged149
+	JL      ragged152
 	VMOVUPS (DX), Z18
 	VADDPS  Z18, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -5087,7 +5205,7 @@ summed148:
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x01
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5100,7 +5218,7 @@ summed148:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x02
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5113,7 +5231,7 @@ summed148:
 	VADDPS  Z0, Z8, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x03
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5126,7 +5244,7 @@ summed148:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x04
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5139,7 +5257,7 @@ summed148:
 	VADDPS  Z0, Z14, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x05
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5152,12 +5270,12 @@ summed148:
 	VADDPS  Z0, Z17, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x06
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done137
+	JMP     done140
 
-ragged149:
+ragged152:
 	VMOVD        DI, X18
 	VPBROADCASTD X18, Z18
 	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
@@ -5171,7 +5289,7 @@ ragged149:
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x01
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5184,7 +5302,7 @@ ragged149:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x02
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5197,7 +5315,7 @@ ragged149:
 	VADDPS       Z0, Z8, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x03
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5210,7 +5328,7 @@ ragged149:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x04
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5223,7 +5341,7 @@ ragged149:
 	VADDPS       Z0, Z14, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x05
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5236,15 +5354,15 @@ ragged149:
 	VADDPS       Z0, Z17, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x06
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done137
+	JMP          done140
 
-narrower144:
+narrower147:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x10
-	JLE     narrower150
+	JLE     narrower153
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -5280,9 +5398,9 @@ narrower144:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed152
+	JL      summed155
 
-terms151:
+terms154:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -5367,13 +5485,13 @@ terms151:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms151
+	JGE          terms154
 
-summed152:
+summed155:
 	CMPQ R9, $0x01
-	JL   summed154
+	JL   summed157
 
-terms153:
+terms156:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -5398,9 +5516,9 @@ terms153:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms153
+	JGE          terms156
 
-summed154:
+summed157:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5411,7 +5529,7 @@ summed154:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JL      ragged155
+	JL      ragged158
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -5419,7 +5537,7 @@ summed154:
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x01
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5429,7 +5547,7 @@ summed154:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x02
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5439,7 +5557,7 @@ summed154:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x03
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5449,7 +5567,7 @@ summed154:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x04
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5459,7 +5577,7 @@ summed154:
 	VADDPS  Z0, Z9, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x05
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5469,12 +5587,12 @@ summed154:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x06
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done137
+	JMP     done140
 
-ragged155:
+ragged158:
 	VMOVD        DI, X12
 	VPBROADCASTD X12, Z12
 	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
@@ -5485,7 +5603,7 @@ ragged155:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x01
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5495,7 +5613,7 @@ ragged155:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x02
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5505,7 +5623,7 @@ ragged155:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x03
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5515,7 +5633,7 @@ ragged155:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x04
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5525,7 +5643,7 @@ ragged155:
 	VADDPS       Z0, Z9, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x05
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5535,15 +5653,15 @@ ragged155:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x06
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done137
+	JMP          done140
 
-narrower150:
+narrower153:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x00
-	JLE     narrower156
+	JLE     narrower159
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -5573,9 +5691,9 @@ narrower150:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed158
+	JL      summed161
 
-terms157:
+terms160:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5632,13 +5750,13 @@ terms157:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms157
+	JGE          terms160
 
-summed158:
+summed161:
 	CMPQ R9, $0x01
-	JL   summed160
+	JL   summed163
 
-terms159:
+terms162:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5656,9 +5774,9 @@ terms159:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms159
+	JGE          terms162
 
-summed160:
+summed163:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5669,52 +5787,52 @@ summed160:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x00, DI
 	CMPQ    DI, $0x10
-	JL      ragged161
+	JL      ragged164
 	VMOVUPS (DX), Z6
 	VADDPS  Z6, Z0, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x01
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x02
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x03
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x04
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z4, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x05
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x06
-	JLE     done137
+	JLE     done140
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done137
+	JMP     done140
 
-ragged161:
+ragged164:
 	VMOVD        DI, X6
 	VPBROADCASTD X6, Z6
 	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
@@ -5722,48 +5840,48 @@ ragged161:
 	VADDPS       Z6, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x01
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x02
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x03
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x04
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x05
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x06
-	JLE          done137
+	JLE          done140
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done137
+	JMP          done140
 
-narrower156:
-done137:
+narrower159:
+done140:
 	VZEROUPPER
 	RET
 
@@ -5776,47 +5894,12 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop162:
-	CMPQ    CX, $0x10
-	JL      tail163
-	VMOVUPS (BX)(AX*4), Z0
-	VMOVUPS (SI)(AX*4), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*4)
-	ADDQ    $0x10, AX
-	SUBQ    $0x10, CX
-	JMP     loop162
-
-tail163:
-	TESTQ        CX, CX
-	JZ           done164
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
-	VMOVUPS.Z    (BX)(AX*4), K1, Z0
-	VMOVUPS.Z    (SI)(AX*4), K1, Z1
-	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (DX)(AX*4)
-
-done164:
-	VZEROUPPER
-	RET
-
-// func mulAVX512(dst []float32, a []float32, b []float32)
-// Requires: AVX, AVX512F
-TEXT ·mulAVX512(SB), NOSPLIT, $0-72
-	XORQ AX, AX
-	MOVQ dst_len+8(FP), CX
-	MOVQ dst_base+0(FP), DX
-	MOVQ a_base+24(FP), BX
-	MOVQ b_base+48(FP), SI
-
 loop165:
 	CMPQ    CX, $0x10
 	JL      tail166
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
-	VMULPS  Z1, Z0, Z0
+	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
@@ -5830,10 +5913,45 @@ tail166:
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
 	VMOVUPS.Z    (BX)(AX*4), K1, Z0
 	VMOVUPS.Z    (SI)(AX*4), K1, Z1
-	VMULPS       Z1, Z0, Z0
+	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
 done167:
+	VZEROUPPER
+	RET
+
+// func mulAVX512(dst []float32, a []float32, b []float32)
+// Requires: AVX, AVX512F
+TEXT ·mulAVX512(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ a_base+24(FP), BX
+	MOVQ b_base+48(FP), SI
+
+loop168:
+	CMPQ    CX, $0x10
+	JL      tail169
+	VMOVUPS (BX)(AX*4), Z0
+	VMOVUPS (SI)(AX*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop168
+
+tail169:
+	TESTQ        CX, CX
+	JZ           done170
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done170:
 	VZEROUPPER
 	RET
 
@@ -5847,9 +5965,9 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop168:
+loop171:
 	CMPQ        CX, $0x10
-	JL          tail169
+	JL          tail172
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -5858,11 +5976,11 @@ loop168:
 	VMOVUPS     Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop168
+	JMP         loop171
 
-tail169:
+tail172:
 	TESTQ        CX, CX
-	JZ           done170
+	JZ           done173
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5873,7 +5991,7 @@ tail169:
 	VFMADD213PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done170:
+done173:
 	VZEROUPPER
 	RET
 
@@ -5887,20 +6005,20 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop171:
+loop174:
 	CMPQ    CX, $0x10
-	JL      tail172
+	JL      tail175
 	VMOVUPS (BX)(AX*4), Z2
 	VADDPS  Z0, Z2, Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop171
+	JMP     loop174
 
-tail172:
+tail175:
 	TESTQ        CX, CX
-	JZ           done173
+	JZ           done176
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -5909,7 +6027,7 @@ tail172:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done173:
+done176:
 	VZEROUPPER
 	RET
 
@@ -5923,9 +6041,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop174:
+loop177:
 	CMPQ        CX, $0x10
-	JL          tail175
+	JL          tail178
 	VMOVUPS     (BX)(AX*4), Z1
 	VMOVUPS     (SI)(AX*4), Z2
 	VMOVAPS     Z1, Z1
@@ -5933,11 +6051,11 @@ loop174:
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop174
+	JMP         loop177
 
-tail175:
+tail178:
 	TESTQ        CX, CX
-	JZ           done176
+	JZ           done179
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -5947,7 +6065,7 @@ tail175:
 	VFMADD213PS  Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done176:
+done179:
 	VZEROUPPER
 	RET
 
@@ -5959,25 +6077,25 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop177:
+loop180:
 	CMPQ    CX, $0x10
-	JL      tail178
+	JL      tail181
 	VMOVUPS (DX)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop177
+	JMP     loop180
 
-tail178:
+tail181:
 	TESTQ        CX, CX
-	JZ           done179
+	JZ           done182
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
 	VMOVUPS.Z    (DX)(AX*4), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done179:
+done182:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -5999,19 +6117,19 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop180:
+loop183:
 	CMPQ        CX, $0x10
-	JL          tail181
+	JL          tail184
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop180
+	JMP         loop183
 
-tail181:
+tail184:
 	TESTQ        CX, CX
-	JZ           done182
+	JZ           done185
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6019,7 +6137,7 @@ tail181:
 	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD231PS  Z1, Z2, Z0
 
-done182:
+done185:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -6040,18 +6158,18 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop183:
+loop186:
 	CMPQ    CX, $0x10
-	JL      tail184
+	JL      tail187
 	VMOVUPS (DX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop183
+	JMP     loop186
 
-tail184:
+tail187:
 	TESTQ        CX, CX
-	JZ           done185
+	JZ           done188
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6059,7 +6177,7 @@ tail184:
 	VBLENDMPS    Z1, Z0, K1, Z2
 	VMAXPS       Z2, Z0, Z0
 
-done185:
+done188:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VMAXPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -6074,9 +6192,9 @@ done185:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop186:
+loop189:
 	CMPQ         CX, $0x10
-	JL           tail187
+	JL           tail190
 	VMOVUPS      (DX)(AX*4), Z4
 	VSUBPS       Z0, Z4, Z4
 	VMULPS       Z1, Z4, Z4
@@ -6116,11 +6234,11 @@ loop186:
 	VADDPS       Z4, Z2, Z2
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop186
+	JMP          loop189
 
-tail187:
+tail190:
 	TESTQ        CX, CX
-	JZ           done188
+	JZ           done191
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -6163,7 +6281,7 @@ tail187:
 	VBLENDMPS    Z0, Z1, K1, Z3
 	VADDPS       Z3, Z2, Z2
 
-done188:
+done191:
 	VBROADCASTSS word3f800000<>+0(SB), Z0
 	VSHUFF32X4   $0x4e, Z2, Z2, Z1
 	VADDPS       Z1, Z2, Z2
@@ -6179,19 +6297,19 @@ done188:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop189:
+loop192:
 	CMPQ    CX, $0x10
-	JL      tail190
+	JL      tail193
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop189
+	JMP     loop192
 
-tail190:
+tail193:
 	TESTQ        CX, CX
-	JZ           done191
+	JZ           done194
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6199,7 +6317,7 @@ tail190:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done191:
+done194:
 	VZEROUPPER
 	RET
 
@@ -6216,9 +6334,9 @@ TEXT ·dropoutAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop192:
+loop195:
 	CMPQ         CX, $0x10
-	JL           tail193
+	JL           tail196
 	VMOVUPS      (BX)(AX*4), Z4
 	VPSRLD       $0x10, Z2, Z5
 	VXORPS       Z5, Z2, Z5
@@ -6239,11 +6357,11 @@ loop192:
 	VMOVUPS      Z4, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop192
+	JMP          loop195
 
-tail193:
+tail196:
 	TESTQ        CX, CX
-	JZ           done194
+	JZ           done197
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -6266,7 +6384,7 @@ tail193:
 	VANDNPS      Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done194:
+done197:
 	VZEROUPPER
 	RET
 
@@ -6281,50 +6399,12 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop195:
-	CMPQ    CX, $0x10
-	JL      tail196
-	VMOVUPS (BX)(AX*4), Z0
-	VXORPS  Z1, Z1, Z1
-	VMAXPS  Z0, Z1, Z0
-	VMOVUPS Z0, (DX)(AX*4)
-	ADDQ    $0x10, AX
-	SUBQ    $0x10, CX
-	JMP     loop195
-
-tail196:
-	TESTQ        CX, CX
-	JZ           done197
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
-	VMOVUPS.Z    (BX)(AX*4), K1, Z0
-	VXORPS       Z1, Z1, Z1
-	VMAXPS       Z0, Z1, Z0
-	VMOVUPS      Z0, K1, (DX)(AX*4)
-
-done197:
-	VZEROUPPER
-	RET
-
-// func reluSlopeAVX512(dst []float32, x []float32, d []float32)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
-	XORQ AX, AX
-	MOVQ dst_len+8(FP), CX
-	MOVQ dst_base+0(FP), DX
-	MOVQ x_base+24(FP), BX
-	MOVQ d_base+48(FP), SI
-
 loop198:
 	CMPQ    CX, $0x10
 	JL      tail199
 	VMOVUPS (BX)(AX*4), Z0
-	VMOVUPS (SI)(AX*4), Z1
-	VXORPS  Z2, Z2, Z2
-	VSUBPS  Z0, Z2, Z0
-	VPSRAD  $0x1f, Z0, Z0
-	VANDPS  Z1, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
@@ -6337,6 +6417,44 @@ tail199:
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
 	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VXORPS       Z1, Z1, Z1
+	VMAXPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done200:
+	VZEROUPPER
+	RET
+
+// func reluSlopeAVX512(dst []float32, x []float32, d []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+	MOVQ d_base+48(FP), SI
+
+loop201:
+	CMPQ    CX, $0x10
+	JL      tail202
+	VMOVUPS (BX)(AX*4), Z0
+	VMOVUPS (SI)(AX*4), Z1
+	VXORPS  Z2, Z2, Z2
+	VSUBPS  Z0, Z2, Z0
+	VPSRAD  $0x1f, Z0, Z0
+	VANDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (DX)(AX*4)
+	ADDQ    $0x10, AX
+	SUBQ    $0x10, CX
+	JMP     loop201
+
+tail202:
+	TESTQ        CX, CX
+	JZ           done203
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
 	VMOVUPS.Z    (SI)(AX*4), K1, Z1
 	VXORPS       Z2, Z2, Z2
 	VSUBPS       Z0, Z2, Z0
@@ -6344,7 +6462,7 @@ tail199:
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done200:
+done203:
 	VZEROUPPER
 	RET
 
@@ -6356,9 +6474,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop201:
+loop204:
 	CMPQ         CX, $0x10
-	JL           tail202
+	JL           tail205
 	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS word80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -6420,11 +6538,11 @@ loop201:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop201
+	JMP          loop204
 
-tail202:
+tail205:
 	TESTQ        CX, CX
-	JZ           done203
+	JZ           done206
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6488,7 +6606,7 @@ tail202:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done203:
+done206:
 	VZEROUPPER
 	RET
 
@@ -6501,9 +6619,9 @@ TEXT ·geluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop204:
+loop207:
 	CMPQ         CX, $0x10
-	JL           tail205
+	JL           tail208
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
@@ -6569,144 +6687,6 @@ loop204:
 	VMULPS       Z3, Z0, Z0
 	VMOVAPS      Z0, Z0
 	VFMADD213PS  Z2, Z4, Z0
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*4)
-	ADDQ         $0x10, AX
-	SUBQ         $0x10, CX
-	JMP          loop204
-
-tail205:
-	TESTQ        CX, CX
-	JZ           done206
-	VMOVD        CX, X0
-	VPBROADCASTD X0, Z0
-	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
-	VMOVUPS.Z    (BX)(AX*4), K1, Z0
-	VMOVUPS.Z    (SI)(AX*4), K1, Z1
-	VBROADCASTSS word80000000<>+0(SB), Z2
-	VANDNPS      Z0, Z2, Z2
-	VBROADCASTSS word3f800000<>+0(SB), Z3
-	VBROADCASTSS word3e6d3388<>+0(SB), Z4
-	VBROADCASTSS word3f800000<>+0(SB), Z5
-	VMOVAPS      Z2, Z2
-	VFMADD213PS  Z5, Z4, Z2
-	VDIVPS       Z2, Z3, Z2
-	VBROADCASTSS word3f07dc22<>+0(SB), Z3
-	VBROADCASTSS wordbf3a00e3<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS word3f35f0e3<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS wordbe11a98e<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS word3e027906<>+0(SB), Z4
-	VFMADD213PS  Z4, Z2, Z3
-	VBROADCASTSS wordbf000000<>+0(SB), Z4
-	VMULPS       Z4, Z0, Z4
-	VMULPS       Z0, Z4, Z4
-	VBROADCASTSS wordc2480000<>+0(SB), Z5
-	VMAXPS       Z4, Z5, Z4
-	VBROADCASTSS word3fb8aa3b<>+0(SB), Z5
-	VBROADCASTSS word4b40007f<>+0(SB), Z6
-	VMOVAPS      Z4, Z7
-	VFMADD213PS  Z6, Z5, Z7
-	VBROADCASTSS word4b40007f<>+0(SB), Z5
-	VSUBPS       Z5, Z7, Z5
-	VBROADCASTSS word395e8083<>+0(SB), Z6
-	VBROADCASTSS wordbf318000<>+0(SB), Z8
-	VMOVAPS      Z5, Z9
-	VFMADD213PS  Z4, Z8, Z9
-	VMOVAPS      Z5, Z4
-	VFMADD213PS  Z9, Z6, Z4
-	VBROADCASTSS word39500d01<>+0(SB), Z5
-	VBROADCASTSS word3ab60b61<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS word3c088889<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS word3d2aaaab<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS word3e2aaaab<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS word3f000000<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS word3f800000<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VBROADCASTSS word3f800000<>+0(SB), Z6
-	VFMADD213PS  Z6, Z4, Z5
-	VPSLLD       $0x17, Z7, Z4
-	VMULPS       Z4, Z5, Z4
-	VMULPS       Z2, Z3, Z2
-	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS word3f000000<>+0(SB), Z3
-	VSUBPS       Z2, Z3, Z2
-	VBROADCASTSS word80000000<>+0(SB), Z5
-	VANDPS       Z5, Z0, Z5
-	VXORPS       Z5, Z2, Z2
-	VADDPS       Z2, Z3, Z2
-	VBROADCASTSS word3ecc422a<>+0(SB), Z3
-	VMULPS       Z3, Z0, Z0
-	VMOVAPS      Z0, Z0
-	VFMADD213PS  Z2, Z4, Z0
-	VMULPS       Z1, Z0, Z0
-	VMOVUPS      Z0, K1, (DX)(AX*4)
-
-done206:
-	VZEROUPPER
-	RET
-
-// func geluTanhAVX512(dst []float32, x []float32)
-// Requires: AVX, AVX512F
-TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
-	XORQ AX, AX
-	MOVQ dst_len+8(FP), CX
-	MOVQ dst_base+0(FP), DX
-	MOVQ x_base+24(FP), BX
-
-loop207:
-	CMPQ         CX, $0x10
-	JL           tail208
-	VMOVUPS      (BX)(AX*4), Z0
-	VMULPS       Z0, Z0, Z1
-	VBROADCASTSS wordbd922279<>+0(SB), Z2
-	VBROADCASTSS wordbfcc422a<>+0(SB), Z3
-	VFMADD213PS  Z3, Z1, Z2
-	VMULPS       Z2, Z0, Z1
-	VBROADCASTSS word3f800000<>+0(SB), Z2
-	VBROADCASTSS word3f800000<>+0(SB), Z3
-	VBROADCASTSS word42480000<>+0(SB), Z4
-	VMINPS       Z1, Z4, Z1
-	VBROADCASTSS wordc2480000<>+0(SB), Z4
-	VMAXPS       Z1, Z4, Z1
-	VBROADCASTSS word3fb8aa3b<>+0(SB), Z4
-	VBROADCASTSS word4b40007f<>+0(SB), Z5
-	VMOVAPS      Z1, Z6
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSS word4b40007f<>+0(SB), Z4
-	VSUBPS       Z4, Z6, Z4
-	VBROADCASTSS word395e8083<>+0(SB), Z5
-	VBROADCASTSS wordbf318000<>+0(SB), Z7
-	VMOVAPS      Z4, Z8
-	VFMADD213PS  Z1, Z7, Z8
-	VMOVAPS      Z4, Z1
-	VFMADD213PS  Z8, Z5, Z1
-	VBROADCASTSS word39500d01<>+0(SB), Z4
-	VBROADCASTSS word3ab60b61<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VBROADCASTSS word3c088889<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VBROADCASTSS word3d2aaaab<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VBROADCASTSS word3e2aaaab<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VBROADCASTSS word3f000000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VBROADCASTSS word3f800000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VBROADCASTSS word3f800000<>+0(SB), Z5
-	VFMADD213PS  Z5, Z1, Z4
-	VPSLLD       $0x17, Z6, Z1
-	VMULPS       Z1, Z4, Z1
-	VADDPS       Z1, Z3, Z1
-	VDIVPS       Z1, Z2, Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
@@ -6720,6 +6700,144 @@ tail208:
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
 	VMOVUPS.Z    (BX)(AX*4), K1, Z0
+	VMOVUPS.Z    (SI)(AX*4), K1, Z1
+	VBROADCASTSS word80000000<>+0(SB), Z2
+	VANDNPS      Z0, Z2, Z2
+	VBROADCASTSS word3f800000<>+0(SB), Z3
+	VBROADCASTSS word3e6d3388<>+0(SB), Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VMOVAPS      Z2, Z2
+	VFMADD213PS  Z5, Z4, Z2
+	VDIVPS       Z2, Z3, Z2
+	VBROADCASTSS word3f07dc22<>+0(SB), Z3
+	VBROADCASTSS wordbf3a00e3<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3f35f0e3<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS wordbe11a98e<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS word3e027906<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS wordbf000000<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z4
+	VMULPS       Z0, Z4, Z4
+	VBROADCASTSS wordc2480000<>+0(SB), Z5
+	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z5
+	VBROADCASTSS word4b40007f<>+0(SB), Z6
+	VMOVAPS      Z4, Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VBROADCASTSS word4b40007f<>+0(SB), Z5
+	VSUBPS       Z5, Z7, Z5
+	VBROADCASTSS word395e8083<>+0(SB), Z6
+	VBROADCASTSS wordbf318000<>+0(SB), Z8
+	VMOVAPS      Z5, Z9
+	VFMADD213PS  Z4, Z8, Z9
+	VMOVAPS      Z5, Z4
+	VFMADD213PS  Z9, Z6, Z4
+	VBROADCASTSS word39500d01<>+0(SB), Z5
+	VBROADCASTSS word3ab60b61<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS word3c088889<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS word3f000000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS word3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS word3f800000<>+0(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VPSLLD       $0x17, Z7, Z4
+	VMULPS       Z4, Z5, Z4
+	VMULPS       Z2, Z3, Z2
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS word3f000000<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS word80000000<>+0(SB), Z5
+	VANDPS       Z5, Z0, Z5
+	VXORPS       Z5, Z2, Z2
+	VADDPS       Z2, Z3, Z2
+	VBROADCASTSS word3ecc422a<>+0(SB), Z3
+	VMULPS       Z3, Z0, Z0
+	VMOVAPS      Z0, Z0
+	VFMADD213PS  Z2, Z4, Z0
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+
+done209:
+	VZEROUPPER
+	RET
+
+// func geluTanhAVX512(dst []float32, x []float32)
+// Requires: AVX, AVX512F
+TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
+	XORQ AX, AX
+	MOVQ dst_len+8(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ x_base+24(FP), BX
+
+loop210:
+	CMPQ         CX, $0x10
+	JL           tail211
+	VMOVUPS      (BX)(AX*4), Z0
+	VMULPS       Z0, Z0, Z1
+	VBROADCASTSS wordbd922279<>+0(SB), Z2
+	VBROADCASTSS wordbfcc422a<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VBROADCASTSS word3f800000<>+0(SB), Z2
+	VBROADCASTSS word3f800000<>+0(SB), Z3
+	VBROADCASTSS word42480000<>+0(SB), Z4
+	VMINPS       Z1, Z4, Z1
+	VBROADCASTSS wordc2480000<>+0(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VBROADCASTSS word3fb8aa3b<>+0(SB), Z4
+	VBROADCASTSS word4b40007f<>+0(SB), Z5
+	VMOVAPS      Z1, Z6
+	VFMADD213PS  Z5, Z4, Z6
+	VBROADCASTSS word4b40007f<>+0(SB), Z4
+	VSUBPS       Z4, Z6, Z4
+	VBROADCASTSS word395e8083<>+0(SB), Z5
+	VBROADCASTSS wordbf318000<>+0(SB), Z7
+	VMOVAPS      Z4, Z8
+	VFMADD213PS  Z1, Z7, Z8
+	VMOVAPS      Z4, Z1
+	VFMADD213PS  Z8, Z5, Z1
+	VBROADCASTSS word39500d01<>+0(SB), Z4
+	VBROADCASTSS word3ab60b61<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS word3c088889<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS word3d2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS word3e2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS word3f000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSS word3f800000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VPSLLD       $0x17, Z6, Z1
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z1, Z3, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	SUBQ         $0x10, CX
+	JMP          loop210
+
+tail211:
+	TESTQ        CX, CX
+	JZ           done212
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS wordbd922279<>+0(SB), Z2
 	VBROADCASTSS wordbfcc422a<>+0(SB), Z3
@@ -6765,7 +6883,7 @@ tail208:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done209:
+done212:
 	VZEROUPPER
 	RET
 
@@ -6778,9 +6896,9 @@ TEXT ·geluTanhSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop210:
+loop213:
 	CMPQ         CX, $0x10
-	JL           tail211
+	JL           tail214
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMULPS       Z0, Z0, Z2
@@ -6839,11 +6957,11 @@ loop210:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop210
+	JMP          loop213
 
-tail211:
+tail214:
 	TESTQ        CX, CX
-	JZ           done212
+	JZ           done215
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6904,7 +7022,7 @@ tail211:
 	VMULPS       Z1, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done212:
+done215:
 	VZEROUPPER
 	RET
 
@@ -6932,9 +7050,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop213:
+loop216:
 	CMPQ        CX, $0x10
-	JL          tail214
+	JL          tail217
 	VMOVUPS     (BX)(AX*4), Z8
 	VMOVUPS     (SI)(AX*4), Z9
 	VMULPS      Z0, Z9, Z9
@@ -6958,11 +7076,11 @@ loop213:
 	VMOVUPS     Z8, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop213
+	JMP         loop216
 
-tail214:
+tail217:
 	TESTQ        CX, CX
-	JZ           done215
+	JZ           done218
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Z8
 	VPCMPGTD     ramp00000001<>+0(SB), Z8, K1
@@ -6988,7 +7106,7 @@ tail214:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done215:
+done218:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -7007,7 +7125,7 @@ TEXT ·shrinkAVX512(SB), NOSPLIT, $0-36
 	VBROADCASTSS pull+32(FP), Z4
 	VMULPS       Z4, Z1, Z4
 
-loop216:
+loop219:
 	VMOVUPS (AX), Z5
 	VANDNPS Z5, Z2, Z6
 	VSUBPS  Z6, Z0, Z6
@@ -7028,7 +7146,7 @@ loop216:
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $0x00000080, AX
 	CMPQ    AX, CX
-	JB      loop216
+	JB      loop219
 	VZEROUPPER
 	RET
 
@@ -7274,7 +7392,7 @@ TEXT ·split2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group217:
+group220:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -7289,9 +7407,9 @@ group217:
 	VMOVUPS Z5, (AX)
 	VMOVUPS Z0, 64(AX)(DX*1)
 	VMOVUPS Z1, (AX)(DX*1)
-	JMP     next218
+	JMP     next221
 
-more219:
+more222:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7311,14 +7429,14 @@ more219:
 	VMOVUPS      Z6, 64(AX)(DX*1)
 	VMOVUPS      Z0, (AX)(DX*1)
 
-next218:
+next221:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more219
+	JNZ  more222
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group217
+	JB   group220
 	VZEROUPPER
 	RET
 
@@ -7332,7 +7450,7 @@ TEXT ·merge2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group220:
+group223:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -7347,9 +7465,9 @@ group220:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z0, (AX)(DX*1)
 	VMOVUPS Z1, 64(AX)(DX*1)
-	JMP     next221
+	JMP     next224
 
-more222:
+more225:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7369,14 +7487,14 @@ more222:
 	VMOVUPS      Z0, (AX)(DX*1)
 	VMOVUPS      Z1, 64(AX)(DX*1)
 
-next221:
+next224:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more222
+	JNZ  more225
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group220
+	JB   group223
 	VZEROUPPER
 	RET
 
@@ -7390,7 +7508,7 @@ TEXT ·split3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group223:
+group226:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Z0
@@ -7423,9 +7541,9 @@ group223:
 	VMOVUPS      Z4, (AX)(DX*1)
 	VMOVUPS      Z2, 64(AX)(DX*2)
 	VMOVUPS      Z0, (AX)(DX*2)
-	JMP          next224
+	JMP          next227
 
-more225:
+more228:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7469,14 +7587,14 @@ more225:
 	VMOVUPS      Z5, 64(AX)(DX*2)
 	VMOVUPS      Z2, (AX)(DX*2)
 
-next224:
+next227:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more225
+	JNZ  more228
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group223
+	JB   group226
 	VZEROUPPER
 	RET
 
@@ -7490,7 +7608,7 @@ TEXT ·merge3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group226:
+group229:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Z0
@@ -7523,9 +7641,9 @@ group226:
 	VMOVUPS      Z4, 64(AX)(DX*1)
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
-	JMP          next227
+	JMP          next230
 
-more228:
+more231:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7569,14 +7687,14 @@ more228:
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
 
-next227:
+next230:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more228
+	JNZ  more231
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group226
+	JB   group229
 	VZEROUPPER
 	RET
 
@@ -7590,7 +7708,7 @@ TEXT ·split4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group229:
+group232:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -7625,9 +7743,9 @@ group229:
 	VMOVUPS Z5, (AX)(DX*2)
 	VMOVUPS Z0, 64(AX)(BX*1)
 	VMOVUPS Z1, (AX)(BX*1)
-	JMP     next230
+	JMP     next233
 
-more231:
+more234:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7679,14 +7797,14 @@ more231:
 	VMOVUPS      Z5, 64(AX)(BX*1)
 	VMOVUPS      Z0, (AX)(BX*1)
 
-next230:
+next233:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more231
+	JNZ  more234
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group229
+	JB   group232
 	VZEROUPPER
 	RET
 
@@ -7700,7 +7818,7 @@ TEXT ·merge4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group232:
+group235:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -7735,9 +7853,9 @@ group232:
 	VMOVUPS Z5, 64(AX)(DX*2)
 	VMOVUPS Z0, (AX)(BX*1)
 	VMOVUPS Z1, 64(AX)(BX*1)
-	JMP     next233
+	JMP     next236
 
-more234:
+more237:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7789,14 +7907,14 @@ more234:
 	VMOVUPS      Z0, (AX)(BX*1)
 	VMOVUPS      Z1, 64(AX)(BX*1)
 
-next233:
+next236:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more234
+	JNZ  more237
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group232
+	JB   group235
 	VZEROUPPER
 	RET
 
@@ -7809,7 +7927,7 @@ TEXT ·filterAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop235:
+loop238:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -7822,7 +7940,7 @@ loop235:
 	VMOVUPS      Z0, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop235
+	JL           loop238
 	VZEROUPPER
 	RET
 
@@ -7835,7 +7953,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop236:
+loop239:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -7850,7 +7968,7 @@ loop236:
 	VMOVUPS      Z5, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop236
+	JL           loop239
 	VZEROUPPER
 	RET
 
@@ -7863,9 +7981,9 @@ TEXT ·largerAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop237:
+loop240:
 	CMPQ    CX, $0x10
-	JL      tail238
+	JL      tail241
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMAXPS  Z0, Z1, Z2
@@ -7874,11 +7992,11 @@ loop237:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop237
+	JMP     loop240
 
-tail238:
+tail241:
 	TESTQ        CX, CX
-	JZ           done239
+	JZ           done242
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7889,7 +8007,7 @@ tail238:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done239:
+done242:
 	VZEROUPPER
 	RET
 
@@ -7902,9 +8020,9 @@ TEXT ·logisticAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop240:
+loop243:
 	CMPQ         CX, $0x10
-	JL           tail241
+	JL           tail244
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VADDPS       Z1, Z0, Z0
@@ -7950,11 +8068,11 @@ loop240:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop240
+	JMP          loop243
 
-tail241:
+tail244:
 	TESTQ        CX, CX
-	JZ           done242
+	JZ           done245
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8002,7 +8120,7 @@ tail241:
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done242:
+done245:
 	VZEROUPPER
 	RET
 
@@ -8016,9 +8134,9 @@ TEXT ·candidateAVX512(SB), NOSPLIT, $0-96
 	MOVQ u_base+72(FP), SI
 	MOVQ x_base+24(FP), DI
 
-loop243:
+loop246:
 	CMPQ         CX, $0x10
-	JL           tail244
+	JL           tail247
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMOVUPS      (DI)(AX*4), Z2
@@ -8068,11 +8186,11 @@ loop243:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop243
+	JMP          loop246
 
-tail244:
+tail247:
 	TESTQ        CX, CX
-	JZ           done245
+	JZ           done248
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8124,7 +8242,7 @@ tail244:
 	VSUBPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done245:
+done248:
 	VZEROUPPER
 	RET
 
@@ -8138,9 +8256,9 @@ TEXT ·blendAVX512(SB), NOSPLIT, $0-96
 	MOVQ z_base+48(FP), SI
 	MOVQ n_base+72(FP), DI
 
-loop246:
+loop249:
 	CMPQ        CX, $0x10
-	JL          tail247
+	JL          tail250
 	VMOVUPS     (DI)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DX)(AX*4), Z2
@@ -8151,11 +8269,11 @@ loop246:
 	VMOVUPS     Z1, (BX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop246
+	JMP         loop249
 
-tail247:
+tail250:
 	TESTQ        CX, CX
-	JZ           done248
+	JZ           done251
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8168,7 +8286,7 @@ tail247:
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 	VMOVUPS      Z1, K1, (BX)(AX*4)
 
-done248:
+done251:
 	VZEROUPPER
 	RET
 
@@ -8188,9 +8306,9 @@ TEXT ·gateSlopesAVX512(SB), NOSPLIT, $0-216
 	MOVQ         u_base+168(FP), R11
 	MOVQ         h_base+192(FP), R12
 
-loop249:
+loop252:
 	CMPQ    CX, $0x10
-	JL      tail250
+	JL      tail253
 	VMOVUPS (R8)(AX*4), Z1
 	VMOVUPS (R9)(AX*4), Z2
 	VMOVUPS (R10)(AX*4), Z3
@@ -8213,11 +8331,11 @@ loop249:
 	VMOVUPS Z6, (DI)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop249
+	JMP     loop252
 
-tail250:
+tail253:
 	TESTQ        CX, CX
-	JZ           done251
+	JZ           done254
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -8242,7 +8360,7 @@ tail250:
 	VMOVUPS      Z5, K1, (SI)(AX*4)
 	VMOVUPS      Z6, K1, (DI)(AX*4)
 
-done251:
+done254:
 	VZEROUPPER
 	RET
 
@@ -8254,9 +8372,9 @@ TEXT ·maxPlusAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ m_base+48(FP), BX
 
-loop252:
+loop255:
 	CMPQ         CX, $0x10
-	JL           tail253
+	JL           tail256
 	VBROADCASTSS wordff800000<>+0(SB), Z0
 	MOVQ         stride+72(FP), SI
 	SHLQ         $0x02, SI
@@ -8264,7 +8382,7 @@ loop252:
 	XORQ         DI, DI
 	LEAQ         (BX)(AX*4), R9
 
-down255:
+down258:
 	MOVQ         x_base+24(FP), R10
 	VBROADCASTSS (R10)(DI*4), Z1
 	VMOVUPS      (R9), Z2
@@ -8273,15 +8391,15 @@ down255:
 	ADDQ         SI, R9
 	INCQ         DI
 	CMPQ         DI, R8
-	JL           down255
+	JL           down258
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop252
+	JMP          loop255
 
-tail253:
+tail256:
 	TESTQ        CX, CX
-	JZ           done254
+	JZ           done257
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8292,7 +8410,7 @@ tail253:
 	XORQ         SI, SI
 	LEAQ         (BX)(AX*4), BX
 
-down256:
+down259:
 	MOVQ         x_base+24(FP), R8
 	VBROADCASTSS (R8)(SI*4), Z1
 	VMOVUPS.Z    (BX), K1, Z2
@@ -8301,10 +8419,10 @@ down256:
 	ADDQ         CX, BX
 	INCQ         SI
 	CMPQ         SI, DI
-	JL           down256
+	JL           down259
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done254:
+done257:
 	VZEROUPPER
 	RET
 
@@ -8317,9 +8435,9 @@ TEXT ·sumExpAVX512(SB), NOSPLIT, $0-104
 	MOVQ top_base+24(FP), BX
 	MOVQ m_base+72(FP), SI
 
-loop257:
+loop260:
 	CMPQ    CX, $0x10
-	JL      tail258
+	JL      tail261
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    stride+96(FP), DI
@@ -8328,7 +8446,7 @@ loop257:
 	XORQ    R8, R8
 	LEAQ    (SI)(AX*4), R10
 
-down260:
+down263:
 	MOVQ         x_base+48(FP), R11
 	VBROADCASTSS (R11)(R8*4), Z2
 	VMOVUPS      (R10), Z3
@@ -8375,15 +8493,15 @@ down260:
 	ADDQ         DI, R10
 	INCQ         R8
 	CMPQ         R8, R9
-	JL           down260
+	JL           down263
 	VMOVUPS      Z1, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop257
+	JMP          loop260
 
-tail258:
+tail261:
 	TESTQ        CX, CX
-	JZ           done259
+	JZ           done262
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8395,7 +8513,7 @@ tail258:
 	XORQ         BX, BX
 	LEAQ         (SI)(AX*4), SI
 
-down261:
+down264:
 	MOVQ         x_base+48(FP), R8
 	VBROADCASTSS (R8)(BX*4), Z2
 	VMOVUPS.Z    (SI), K1, Z3
@@ -8442,10 +8560,10 @@ down261:
 	ADDQ         CX, SI
 	INCQ         BX
 	CMPQ         BX, DI
-	JL           down261
+	JL           down264
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done259:
+done262:
 	VZEROUPPER
 	RET
 
@@ -8459,9 +8577,9 @@ TEXT ·spreadAVX512(SB), NOSPLIT, $0-152
 	MOVQ m_base+120(FP), SI
 	MOVQ counts_base+48(FP), DI
 
-loop262:
+loop265:
 	CMPQ    CX, $0x10
-	JL      tail263
+	JL      tail266
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    stride+144(FP), R8
@@ -8471,7 +8589,7 @@ loop262:
 	LEAQ    (SI)(AX*4), R11
 	LEAQ    (DI)(AX*4), R12
 
-down265:
+down268:
 	VMOVUPS      (R11), Z2
 	VADDPS       Z2, Z0, Z2
 	MOVQ         top_base+72(FP), R13
@@ -8525,15 +8643,15 @@ down265:
 	ADDQ         R8, R12
 	INCQ         R9
 	CMPQ         R9, R10
-	JL           down265
+	JL           down268
 	VMOVUPS      Z1, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop262
+	JMP          loop265
 
-tail263:
+tail266:
 	TESTQ        CX, CX
-	JZ           done264
+	JZ           done267
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8546,7 +8664,7 @@ tail263:
 	LEAQ         (SI)(AX*4), SI
 	LEAQ         (DI)(AX*4), DI
 
-down266:
+down269:
 	VMOVUPS.Z    (SI), K1, Z2
 	VADDPS       Z2, Z0, Z2
 	MOVQ         top_base+72(FP), R9
@@ -8600,10 +8718,10 @@ down266:
 	ADDQ         CX, DI
 	INCQ         BX
 	CMPQ         BX, R8
-	JL           down266
+	JL           down269
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done264:
+done267:
 	VZEROUPPER
 	RET
 
@@ -8617,9 +8735,9 @@ TEXT ·gapsL1AVX512(SB), NOSPLIT, $0-52
 	MOVQ         a_base+0(FP), DX
 	MOVQ         b_base+24(FP), BX
 
-loop267:
+loop270:
 	CMPQ    CX, $0x10
-	JL      tail268
+	JL      tail271
 	VMOVUPS (DX)(AX*4), Z2
 	VMOVUPS (BX)(AX*4), Z3
 	VSUBPS  Z3, Z2, Z2
@@ -8627,11 +8745,11 @@ loop267:
 	VADDPS  Z2, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop267
+	JMP     loop270
 
-tail268:
+tail271:
 	TESTQ        CX, CX
-	JZ           done269
+	JZ           done272
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -8641,7 +8759,7 @@ tail268:
 	VANDNPS      Z2, Z1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done269:
+done272:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -8670,9 +8788,9 @@ TEXT ·fourGapsL1AVX512(SB), NOSPLIT, $0-128
 	MOVQ         c_base+72(FP), DI
 	MOVQ         d_base+96(FP), R8
 
-loop270:
+loop273:
 	CMPQ    CX, $0x10
-	JL      tail271
+	JL      tail274
 	VMOVUPS (DX)(AX*4), Z5
 	VMOVUPS (BX)(AX*4), Z6
 	VSUBPS  Z5, Z6, Z6
@@ -8692,11 +8810,11 @@ loop270:
 	VADDPS  Z5, Z3, Z3
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop270
+	JMP     loop273
 
-tail271:
+tail274:
 	TESTQ        CX, CX
-	JZ           done272
+	JZ           done275
 	VMOVD        CX, X5
 	VPBROADCASTD X5, Z5
 	VPCMPGTD     ramp00000001<>+0(SB), Z5, K1
@@ -8718,7 +8836,7 @@ tail271:
 	VANDNPS      Z5, Z4, Z4
 	VADDPS       Z4, Z3, Z3
 
-done272:
+done275:
 	MOVQ       sums+120(FP), AX
 	VSHUFF32X4 $0x4e, Z0, Z0, Z4
 	VADDPS     Z4, Z0, Z0
@@ -8772,9 +8890,9 @@ TEXT ·pushL1AVX512(SB), NOSPLIT, $0-100
 	MOVQ         aim_base+48(FP), SI
 	MOVQ         e_base+72(FP), DI
 
-loop273:
+loop276:
 	CMPQ    CX, $0x10
-	JL      tail274
+	JL      tail277
 	VMOVUPS (SI)(AX*4), Z3
 	VMOVUPS (DI)(AX*4), Z4
 	VSUBPS  Z4, Z3, Z3
@@ -8790,11 +8908,11 @@ loop273:
 	VMOVUPS Z3, (BX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop273
+	JMP     loop276
 
-tail274:
+tail277:
 	TESTQ        CX, CX
-	JZ           done275
+	JZ           done278
 	VMOVD        CX, X3
 	VPBROADCASTD X3, Z3
 	VPCMPGTD     ramp00000001<>+0(SB), Z3, K1
@@ -8812,7 +8930,7 @@ tail274:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-done275:
+done278:
 	VZEROUPPER
 	RET
 
@@ -8825,20 +8943,20 @@ TEXT ·gapsL2AVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop276:
+loop279:
 	CMPQ        CX, $0x10
-	JL          tail277
+	JL          tail280
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VSUBPS      Z2, Z1, Z1
 	VFMADD231PS Z1, Z1, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop276
+	JMP         loop279
 
-tail277:
+tail280:
 	TESTQ        CX, CX
-	JZ           done278
+	JZ           done281
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -8847,7 +8965,7 @@ tail277:
 	VSUBPS       Z2, Z1, Z1
 	VFMADD231PS  Z1, Z1, Z0
 
-done278:
+done281:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -8875,9 +8993,9 @@ TEXT ·fourGapsL2AVX512(SB), NOSPLIT, $0-128
 	MOVQ   c_base+72(FP), DI
 	MOVQ   d_base+96(FP), R8
 
-loop279:
+loop282:
 	CMPQ        CX, $0x10
-	JL          tail280
+	JL          tail283
 	VMOVUPS     (DX)(AX*4), Z4
 	VMOVUPS     (BX)(AX*4), Z5
 	VSUBPS      Z4, Z5, Z5
@@ -8893,11 +9011,11 @@ loop279:
 	VFMADD231PS Z4, Z4, Z3
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop279
+	JMP         loop282
 
-tail280:
+tail283:
 	TESTQ        CX, CX
-	JZ           done281
+	JZ           done284
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -8915,7 +9033,7 @@ tail280:
 	VSUBPS       Z4, Z5, Z4
 	VFMADD231PS  Z4, Z4, Z3
 
-done281:
+done284:
 	MOVQ       sums+120(FP), AX
 	VSHUFF32X4 $0x4e, Z0, Z0, Z4
 	VADDPS     Z4, Z0, Z0
@@ -8967,9 +9085,9 @@ TEXT ·pushL2AVX512(SB), NOSPLIT, $0-100
 	MOVQ         aim_base+48(FP), SI
 	MOVQ         e_base+72(FP), DI
 
-loop282:
+loop285:
 	CMPQ    CX, $0x10
-	JL      tail283
+	JL      tail286
 	VMOVUPS (SI)(AX*4), Z1
 	VMOVUPS (DI)(AX*4), Z2
 	VSUBPS  Z2, Z1, Z1
@@ -8980,11 +9098,11 @@ loop282:
 	VMOVUPS Z1, (BX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop282
+	JMP     loop285
 
-tail283:
+tail286:
 	TESTQ        CX, CX
-	JZ           done284
+	JZ           done287
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -8997,7 +9115,109 @@ tail283:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-done284:
+done287:
+	VZEROUPPER
+	RET
+
+// func sparseAdamAVX512(weights []float32, sums []float32, mean []float32, variance []float32, rate float32, along float32, next int) float32
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·sparseAdamAVX512(SB), NOSPLIT, $0-116
+	VBROADCASTSS rate+96(FP), Z0
+	VBROADCASTSS along+100(FP), Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS word3f666666<>+0(SB), Z4
+	VBROADCASTSS word3dcccccd<>+0(SB), Z5
+	VBROADCASTSS word3f7fbe77<>+0(SB), Z6
+	VBROADCASTSS word3a83126f<>+0(SB), Z7
+	VBROADCASTSS word38d1b717<>+0(SB), Z8
+	VBROADCASTSS word26901d7d<>+0(SB), Z9
+	MOVQ         next+104(FP), AX
+	XORQ         CX, CX
+	MOVQ         weights_len+8(FP), DX
+	MOVQ         weights_base+0(FP), BX
+	MOVQ         sums_base+24(FP), SI
+	MOVQ         mean_base+48(FP), DI
+	MOVQ         variance_base+72(FP), R8
+
+loop288:
+	CMPQ         DX, $0x10
+	JL           tail289
+	LEAQ         (AX)(CX*1), R9
+	PREFETCHT0   (BX)(R9*4)
+	PREFETCHT0   (SI)(R9*4)
+	PREFETCHT0   (DI)(R9*4)
+	PREFETCHT0   (R8)(R9*4)
+	VMOVUPS      (BX)(CX*4), Z10
+	VMOVUPS      (SI)(CX*4), Z11
+	VADDPS       Z9, Z11, Z11
+	VFNMADD231PS Z10, Z1, Z11
+	VMOVUPS      (DI)(CX*4), Z12
+	VMULPS       Z4, Z12, Z12
+	VMOVAPS      Z11, Z13
+	VFMADD213PS  Z12, Z5, Z13
+	VMULPS       Z7, Z11, Z12
+	VMOVUPS      (R8)(CX*4), Z14
+	VMULPS       Z6, Z14, Z14
+	VMOVAPS      Z12, Z12
+	VFMADD213PS  Z14, Z11, Z12
+	VSQRTPS      Z12, Z11
+	VADDPS       Z8, Z11, Z11
+	VDIVPS       Z11, Z13, Z11
+	VFNMADD231PS Z11, Z0, Z10
+	VFMADD231PS  Z10, Z10, Z3
+	VMOVUPS      Z10, (BX)(CX*4)
+	VMOVUPS      Z2, (SI)(CX*4)
+	VMOVUPS      Z13, (DI)(CX*4)
+	VMOVUPS      Z12, (R8)(CX*4)
+	ADDQ         $0x10, CX
+	SUBQ         $0x10, DX
+	JMP          loop288
+
+tail289:
+	TESTQ        DX, DX
+	JZ           done290
+	VMOVD        DX, X10
+	VPBROADCASTD X10, Z10
+	VPCMPGTD     ramp00000001<>+0(SB), Z10, K1
+	LEAQ         (AX)(CX*1), AX
+	PREFETCHT0   (BX)(AX*4)
+	PREFETCHT0   (SI)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	VMOVUPS.Z    (BX)(CX*4), K1, Z10
+	VMOVUPS.Z    (SI)(CX*4), K1, Z11
+	VADDPS       Z9, Z11, Z9
+	VFNMADD231PS Z10, Z1, Z9
+	VMOVUPS.Z    (DI)(CX*4), K1, Z1
+	VMULPS       Z4, Z1, Z1
+	VMOVAPS      Z9, Z4
+	VFMADD213PS  Z1, Z5, Z4
+	VMULPS       Z7, Z9, Z1
+	VMOVUPS.Z    (R8)(CX*4), K1, Z5
+	VMULPS       Z6, Z5, Z5
+	VMOVAPS      Z1, Z1
+	VFMADD213PS  Z5, Z9, Z1
+	VSQRTPS      Z1, Z5
+	VADDPS       Z8, Z5, Z5
+	VDIVPS       Z5, Z4, Z5
+	VFNMADD231PS Z5, Z0, Z10
+	VFMADD231PS  Z10, Z10, Z3
+	VMOVUPS      Z10, K1, (BX)(CX*4)
+	VMOVUPS      Z2, K1, (SI)(CX*4)
+	VMOVUPS      Z4, K1, (DI)(CX*4)
+	VMOVUPS      Z1, K1, (R8)(CX*4)
+
+done290:
+	VSHUFF32X4 $0x4e, Z3, Z3, Z0
+	VADDPS     Z0, Z3, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVSS      X0, ret+112(FP)
 	VZEROUPPER
 	RET
 
@@ -9020,7 +9240,7 @@ TEXT ·transpose8AVX2(SB), NOSPLIT, $0-72
 	LEAQ (R12)(DX*1), DX
 	XORQ R13, R13
 
-loop285:
+loop291:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -9047,7 +9267,7 @@ loop285:
 	ADDQ        CX, AX
 	ADDQ        $0x10, R13
 	SUBQ        $0x04, BX
-	JG          loop285
+	JG          loop291
 	VZEROUPPER
 	RET
 
@@ -9057,9 +9277,9 @@ TEXT ·prefetchLines(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-loop286:
+loop292:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x10, CX
-	JG         loop286
+	JG         loop292
 	RET

@@ -19,6 +19,7 @@ func main() {
 		set.gates()
 		set.chain()
 		set.norms()
+		set.sparseAdam()
 	}
 	transpose8()
 	prefetch()

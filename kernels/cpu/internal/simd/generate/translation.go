@@ -3,6 +3,8 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+
+	"github.com/medley/medley/kernels"
 )
 
 // norm emits the routines of a simd.Norm. Each of the two constructors loads its constants, and
@@ -52,6 +54,33 @@ func (s isa) norms() {
 		return func(total, gap vector) { VFMADD231PS(gap, gap, total) }
 	}, func(scale vector) func(gap vector) vector {
 		return func(gap vector) vector { return s.mul(gap, scale) }
+	})
+}
+
+func (s isa) sparseAdam() {
+	s.function("sparseAdam", "(weights, sums, mean, variance []float32, rate, along float32, next int) float32", func() {
+		rate, along, zero, squares := s.scalar("rate"), s.scalar("along"), s.zero(), s.zero()
+		beta1, meanGain := s.constant(kernels.SparseBeta1), s.constant(1-kernels.SparseBeta1)
+		beta2, varianceGain := s.constant(kernels.SparseBeta2), s.constant(1-kernels.SparseBeta2)
+		// A trace of gradient keeps the moments of a settled row from decaying into slow subnormal numbers.
+		epsilon, trace, next := s.constant(kernels.SparseEpsilon), s.constant(1e-15), Load(Param("next"), GP64())
+		s.each([]string{"weights", "sums", "mean", "variance"}, func(w window, at []Mem) {
+			ahead := GP64()
+			LEAQ(Mem{Base: next, Index: at[0].Index, Scale: 1}, ahead)
+			for _, table := range at {
+				PREFETCHT0(Mem{Base: table.Base, Index: ahead, Scale: 4})
+			}
+			weight, g := w.load(at[0]), s.add(w.load(at[1]), trace)
+			VFNMADD231PS(weight, along, g)
+			mean := s.mulAdd(g, meanGain, s.mul(w.load(at[2]), beta1))
+			variance := s.mulAdd(s.mul(g, varianceGain), g, s.mul(w.load(at[3]), beta2))
+			VFNMADD231PS(s.div(mean, s.add(s.unary(VSQRTPS, variance), epsilon)), rate, weight)
+			VFMADD231PS(weight, weight, squares)
+			for i, v := range []vector{weight, zero, mean, variance} {
+				w.store(at[i], v)
+			}
+		})
+		Store(s.fold(VADDPS, squares).AsX(), ReturnIndex(0))
 	})
 }
 
