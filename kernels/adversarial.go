@@ -20,11 +20,12 @@ const Leak = 0.2
 // LeastDeviation is the floor under the deviations of a GAN's prior.
 const LeastDeviation = 1e-3
 
-// The most that a [GANShape] may have, so that a row's activations fit in shared memory.
+// The most that a [GANShape] may have. A row's activations must fit in shared memory.
 const (
-	MaxGANFeatures = 4096
-	MaxGANClasses  = 256
-	MaxGANWidth    = 256 // of the latent space and of a hidden layer
+	MaxGANFeatures   = 4096
+	MaxGANClasses    = 256
+	MaxGANWidth      = 256 // of the latent space and of a hidden layer
+	MaxGANComponents = 100
 )
 
 // GANShape is the size of a GAN. Features, Latent and Hidden are multiples of 4.
@@ -95,10 +96,15 @@ func (s GANShape) Layout(batch int) (l GANLayout) {
 	return l
 }
 
-func (s GANShape) check(is shapes, batch int) {
+// Valid reports whether the kernels take the shape.
+func (s GANShape) Valid() bool {
 	within := func(n, unit, most int) bool { return n > 0 && n%unit == 0 && n <= most }
-	is.holds(within(s.Features, 4, MaxGANFeatures) && within(s.Latent, 4, MaxGANWidth) && within(s.Hidden, 4, MaxGANWidth) &&
-		within(s.Classes, 1, MaxGANClasses) && s.Components > 0, "the shape is %+v", s)
+	return within(s.Features, 4, MaxGANFeatures) && within(s.Latent, 4, MaxGANWidth) && within(s.Hidden, 4, MaxGANWidth) &&
+		within(s.Classes, 1, MaxGANClasses) && within(s.Components, 1, MaxGANComponents)
+}
+
+func (s GANShape) check(is shapes, batch int) {
+	is.holds(s.Valid(), "the shape is %+v", s)
 	is.holds(batch > 0 && batch%2 == 0, "a batch of %d rows, want an even number", batch)
 }
 
@@ -140,6 +146,14 @@ type GANStep struct {
 
 // GANStepFloats is the size of a [GANStep].
 const GANStepFloats = 5
+
+// GANStepOf reads a row of a schedule.
+func GANStepOf(row []float32) GANStep { return GANStep{row[0], row[1], row[2], row[3], row[4]} }
+
+// Put writes a row of a schedule.
+func (s GANStep) Put(row []float32) {
+	copy(row, []float32{s.CriticRate, s.GeneratorRate, s.Correction, s.Averaging, s.Penalty})
+}
 
 // TrainGAN takes a step for each row of Schedule; step t adds t to the second word of Key.
 // Each of a step's examples draws a class c from Lottery, a row of that class, which with its dither is

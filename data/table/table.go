@@ -61,6 +61,19 @@ type Schema struct {
 	Ignore []string `json:"ignore,omitempty"`
 	// Numbers has those columns' numbers by name, for a later file that lacks the header.
 	Numbers map[string]int `json:"numbers,omitempty"`
+	// Categories lists the texts of each column that has them, by its place in a row.
+	// Such a column's values are places in its list.
+	Categories map[int][]string `json:"categories,omitempty"`
+}
+
+// InTime takes rows for series if they are long enough, and their columns have no names or are only
+// numbered, as in t0, t1 and so on.
+func (s Schema) InTime() bool {
+	const shortestSeries = 15
+	stem := func(name string) string { return strings.TrimRight(name, "0123456789.") }
+	named := slices.ContainsFunc(s.Columns, func(name string) bool { return stem(name) != stem(s.Columns[0]) })
+	inTime := len(s.Categories) == 0 && (s.Series || s.Columns != nil && !named)
+	return inTime && (s.Length >= shortestSeries || s.Channels > 1 && s.Length >= shortestSeries/2)
 }
 
 // Width returns the number of values in a row.

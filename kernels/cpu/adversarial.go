@@ -3,7 +3,6 @@ package cpu
 import (
 	"math"
 
-	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/kernels/cpu/internal/simd"
 )
@@ -48,11 +47,11 @@ func (r *recorder) TrainGAN(op kernels.TrainGAN) {
 	descendGenerator := func(w *worker, i int) { c.descend(w, &generator[i], c.now.GeneratorRate) }
 	descendCritic := func(w *worker, i int) { c.descend(w, &critic[i], c.now.CriticRate) }
 	criticPass, generatorPass, bands := c.criticPass, c.generatorPass, ceilDiv(op.Batch, c.band)
-	schedule, key, losses := raw.As[kernels.GANStep](bytesOf(op.Schedule)), ints(op.Key), floats(op.Losses)
+	schedule, key, losses := matrixOf(op.Schedule), ints(op.Key), floats(op.Losses)
 	r.add(func() {
 		c.pack(r.simd, r.partials)
-		for step, now := range schedule {
-			c.now, c.key = now, [2]uint32{uint32(key[0]), uint32(key[1]) + uint32(step)}
+		for step := range schedule.rows {
+			c.now, c.key = kernels.GANStepOf(schedule.row(step)), [2]uint32{uint32(key[0]), uint32(key[1]) + uint32(step)}
 			r.pool.run(bands, criticPass)
 			losses[2*step] = r.simd.Sum(c.losses) / float32(op.Batch)
 			r.pool.run(len(critic), descendCritic)
@@ -101,7 +100,9 @@ func (c *contest) slabs(player kernels.GANPlayer, first, end int) (slabs []slab)
 			if rows.count >= slabRows+slabRows/2 {
 				rows.count = slabRows
 			}
-			part := func(t kernels.Tensor) []float32 { return ganWeights(floats(t), l).band(rows).data[:rows.count*int(l.Cols)] }
+			part := func(t kernels.Tensor) []float32 {
+				return ganWeights(floats(t), l).band(rows).data[:rows.count*int(l.Cols)]
+			}
 			s := slab{layer: i, rows: rows, mean: part(player.Mean), variance: part(player.Variance)}
 			if i < kernels.LayerRead {
 				s.average = part(c.op.Average)

@@ -14,10 +14,6 @@ type ganLayer struct {
 
 type ganLayers [kernels.GANLayers]ganLayer
 
-func denseMatrix(data []float32, rows, cols int) matrix {
-	return matrix{data: data[:rows*cols], rows: rows, cols: cols, stride: cols}
-}
-
 func ganWeights(network []float32, l kernels.GANLayer) matrix {
 	return denseMatrix(network[l.Start:], int(l.Rows), int(l.Cols))
 }

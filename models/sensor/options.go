@@ -1,10 +1,8 @@
 package sensor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/progress"
@@ -70,14 +68,8 @@ func (o Options) Validate() error {
 	return nil
 }
 
-// kindOf takes rows for series if they are long enough, and their columns have no names or are only
-// numbered, as in t0, t1 and so on.
 func kindOf(schema table.Schema) Kind {
-	const shortestSeries = 15
-	stem := func(name string) string { return strings.TrimRight(name, "0123456789.") }
-	named := slices.ContainsFunc(schema.Columns, func(name string) bool { return stem(name) != stem(schema.Columns[0]) })
-	inTime := cmp.Or(schema.Series, schema.Columns != nil && !named)
-	if inTime && (schema.Length >= shortestSeries || schema.Channels > 1 && schema.Length >= shortestSeries/2) {
+	if schema.InTime() {
 		return Series
 	}
 	return Table

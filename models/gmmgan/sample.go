@@ -1,0 +1,158 @@
+package gmmgan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/medley/medley/engine"
+	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/progress"
+)
+
+const sampleRows = 512 // in a launch
+
+// ErrCopies means that the training rows cover most of what the model makes, as they do in a table of
+// a few categories. Rows that avoided them would be unlike the data.
+var ErrCopies = errors.New("most generated rows of a class equal a training row, so its columns leave too little room for new ones")
+
+// Request says which rows to make.
+type Request struct {
+	Counts map[string]int // by label; see [Model.Like] and [Balance]
+	Seed   uint64
+	// AllowCopies keeps a row that equals a training row, where another would be drawn in its place.
+	AllowCopies bool
+	Report      progress.Reporter
+}
+
+// Like shares out that many rows as the training rows were.
+func (m *Model) Like(rows int) map[string]int {
+	counts, all, passed, given := map[string]int{}, float64(total(m.Counts)), 0, 0
+	for k, label := range m.manifest.Labels {
+		passed += m.Counts[k]
+		counts[label] = int(float64(rows)*float64(passed)/all+0.5) - given
+		given += counts[label]
+	}
+	return counts
+}
+
+// Balance returns how many rows each class lacks of the largest.
+func Balance(have map[string]int) map[string]int {
+	lacking, largest := map[string]int{}, 0
+	for _, count := range have {
+		largest = max(largest, count)
+	}
+	for label, count := range have {
+		lacking[label] = largest - count
+	}
+	return lacking
+}
+
+type samplePorts struct{ key, classes, out engine.Tensor }
+
+func (m *Model) recordSampling(g *engine.Graph, rows int) samplePorts {
+	p := samplePorts{
+		key:     g.Input(kernels.Tensor{DType: kernels.I32, Rows: 1, Cols: 2}),
+		classes: g.Input(kernels.Tensor{DType: kernels.I32, Rows: rows, Cols: 1}),
+		out:     g.Output(engine.Tensor{Tensor: g.Temporary(kernels.Tensor{DType: kernels.F32, Rows: rows, Cols: m.shape().Features})}),
+	}
+	engine.Emit(g, kernels.Recorder.Generate, kernels.Generate{Shape: m.shape(), Out: p.out.Tensor, Weights: m.weights.Tensor, Classes: p.classes.Tensor, Key: p.key.Tensor})
+	return p
+}
+
+// generate returns the features of a class's block of rows.
+func (m *Model) generate(seed uint64, class, block int) ([]float32, error) {
+	step, ports, err := m.steps.For(sampleRows)
+	if err != nil {
+		return nil, err
+	}
+	run, err := step.Launch(func(run *engine.Run) {
+		copy(run.Ints(ports.key), []int32{seedKey(seed, uint32(1+class)), int32(block)})
+		copy(run.Ints(ports.classes), slices.Repeat([]int32{int32(class)}, sampleRows))
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer run.Release()
+	if err := run.Wait(); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(run.Floats(ports.out), notFinite) {
+		return nil, errors.New("the generator's output is not finite")
+	}
+	return slices.Clone(run.Floats(ports.out)), nil
+}
+
+// Sample streams synthetic rows, a class at a time. Each has values of its own, within the range and to
+// the decimals of its column. A class's rows depend only on the seed, and more of them begin with the same.
+func (m *Model) Sample(ctx context.Context, request Request) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		for label, count := range request.Counts {
+			if count > 0 && !slices.Contains(m.manifest.Labels, label) {
+				yield(Row{}, errors.New("rows are wanted of a class that the model was not trained on"))
+				return
+			}
+		}
+		update := progress.Update{Stage: "sampling", Total: int64(total(slices.Collect(maps.Values(request.Counts)))), Unit: "rows"}
+		redrawn, width := 0, m.shape().Features
+		for class, label := range m.manifest.Labels {
+			for block, left := 0, request.Counts[label]; left > 0; block++ {
+				rows, err := m.newRows(request, class, block, width)
+				if err = cmp.Or(context.Cause(ctx), err); err != nil {
+					yield(Row{}, err)
+					return
+				}
+				taken := min(left, len(rows))
+				redrawn, left, update.Done = redrawn+(sampleRows-len(rows))*taken/len(rows), left-taken, update.Done+int64(taken)
+				for _, values := range rows[:taken] {
+					if !yield(Row{Label: label, Values: values}, nil) {
+						return
+					}
+				}
+				request.Report.Update(update)
+			}
+		}
+		if redrawn > 0 {
+			request.Report.Notef("about %d generated rows equalled a training row, and were drawn again", redrawn)
+		}
+	}
+}
+
+// newRows returns a block's rows, less its copies.
+func (m *Model) newRows(request Request, class, block, width int) (rows [][]float64, err error) {
+	features, err := m.generate(request.Seed, class, block)
+	if err != nil {
+		return nil, err
+	}
+	for row := range slices.Chunk(features, width) {
+		values := m.decode(row)
+		if request.AllowCopies || !m.isCopy(values) {
+			rows = append(rows, values)
+		}
+	}
+	// The first block is the test, so that a long request does not fail late by chance.
+	if len(rows) == 0 || block == 0 && 2*len(rows) < sampleRows {
+		return nil, fmt.Errorf("%w; allow copies, or add columns", ErrCopies)
+	}
+	return rows, nil
+}
+
+func (m *Model) isCopy(values []float64) bool {
+	_, found := slices.BinarySearch(m.fingerprints, fingerprint(values))
+	return found
+}
+
+// Rows is [Model.Sample] into memory.
+func (m *Model) Rows(ctx context.Context, request Request) (rows []Row, err error) {
+	for row, err := range m.Sample(ctx, request) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
