@@ -1,13 +1,17 @@
 package medley
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/graph"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/internal/view"
@@ -21,13 +25,24 @@ type ViewOptions struct {
 	Gold    []string // the right annotations of the same texts, if they are to be compared
 	Out     string   // the HTML file
 	Report  progress.Reporter
+
+	// For an input that is a graph's folder.
+	Around []string // the names of the nodes in the middle; the node with the most edges if empty
+	Depth  int      // how many edges away the page reaches; 1 if zero
+	Limit  int      // the most nodes; 60 if zero
 }
 
 // View writes one HTML page, which works offline, of documents with their entities, assertions and
-// relations. The page holds the documents' whole texts.
+// relations. The page holds the documents' whole texts. Of a graph's folder, it draws a neighbourhood.
 func View(ctx context.Context, options ViewOptions) error {
 	if options.Out == "" {
 		return UsageError{errors.New("the page needs a file to be written to")}
+	}
+	if slices.ContainsFunc(options.Inputs, graph.IsFolder) {
+		return viewGraph(options)
+	}
+	if len(options.Around) > 0 || options.Depth != 0 || options.Limit != 0 {
+		return UsageError{errors.New("a neighbourhood is drawn from a graph's folder, which medley graph build makes")}
 	}
 	files, err := options.expand(options.Inputs)
 	if err != nil {
@@ -51,6 +66,41 @@ func View(ctx context.Context, options ViewOptions) error {
 		options.Report.Notef("wrote %s, which holds each document's whole text", options.Out)
 	}
 	return err
+}
+
+func viewGraph(options ViewOptions) error {
+	const defaultLimit = 60
+	switch {
+	case len(options.Inputs) > 1 || len(options.Gold) > 0:
+		return UsageError{errors.New("a graph is drawn alone, without other inputs or gold")}
+	case options.Depth < 0 || options.Limit < 0 || options.Limit > view.MaxNodes:
+		return UsageError{fmt.Errorf("the depth must be 1 or more, and the limit from 1 to %d", view.MaxNodes)}
+	}
+	dir := options.Inputs[0]
+	g, err := graph.Load(dir)
+	if err = cmp.Or(err, output.CheckApart(options.Out, graphFiles(dir)...)); err != nil {
+		return err
+	}
+	if len(g.Nodes) == 0 {
+		return fmt.Errorf("%s has no nodes", dir)
+	}
+	around, centres, names := options.Around, []int(nil), g.Names()
+	for i, name := range around {
+		if centres = append(centres, names.Find(name)...); names.Find(name) == nil {
+			return fmt.Errorf("no node goes by name %d of those to draw around: %s lists them all", i+1, filepath.Join(dir, graph.NodesFile))
+		}
+	}
+	if len(around) == 0 {
+		centres = []int{g.Busiest()}
+		around = []string{g.Nodes[centres[0]].Name}
+	}
+	title := strings.Join(around, ", ") + " in " + nameOf(options.Inputs)
+	page := view.NewNeighbourhood(title, g, centres, cmp.Or(options.Depth, 1), cmp.Or(options.Limit, defaultLimit))
+	if err := output.WriteFile(options.Out, page.Write); err != nil {
+		return err
+	}
+	options.Report.Notef("wrote %s, with %d of the neighbourhood's %d nodes, and their edges' sentences", options.Out, len(page.Boxes), len(page.Boxes)+page.NodesLeft)
+	return nil
 }
 
 // expand lists the files behind the names, none of which may be the page.

@@ -19,24 +19,26 @@ import (
 
 // The files of a graph's folder.
 const (
-	HeadFile   = "graph.json"
-	NodesFile  = "nodes.jsonl"
-	EdgesFile  = "edges.jsonl"
-	MergesFile = "merges.jsonl" // only after merges
-	LinksFile  = "links.jsonl"  // only after linking to a vocabulary; for people to read, and not read here
+	HeadFile     = "graph.json"
+	NodesFile    = "nodes.jsonl"
+	EdgesFile    = "edges.jsonl"
+	MergesFile   = "merges.jsonl"   // only after merges
+	WithheldFile = "withheld.jsonl" // only if there are such relations
+	LinksFile    = "links.jsonl"    // only after linking to a vocabulary; for people to read, and not read here
 )
 
 // Files lists all that a graph's folder may hold, as [output.NewFolder] takes them.
-var Files = []string{HeadFile, NodesFile, EdgesFile, MergesFile, LinksFile}
+var Files = []string{HeadFile, NodesFile, EdgesFile, MergesFile, WithheldFile, LinksFile}
 
 // Version is the newest format that this build reads, and the one that it writes.
 const Version = 1
 
 type head struct {
-	Format int `json:"format"`
-	Nodes  int `json:"nodes"`
-	Edges  int `json:"edges"`
-	Merges int `json:"merges,omitempty"`
+	Format   int `json:"format"`
+	Nodes    int `json:"nodes"`
+	Edges    int `json:"edges"`
+	Merges   int `json:"merges,omitempty"`
+	Withheld int `json:"withheld,omitempty"`
 }
 
 type nodeRecord struct {
@@ -78,7 +80,10 @@ func (g *Graph) Write(dir string) error {
 	if err == nil && len(g.Merges) > 0 {
 		err = writeLines(filepath.Join(dir, MergesFile), g.Merges, func(m Merge) any { return m })
 	}
-	return cmp.Or(err, manifest.WriteJSON(filepath.Join(dir, HeadFile), head{Version, len(g.Nodes), len(g.Edges), len(g.Merges)}))
+	if err == nil && len(g.Withheld) > 0 {
+		err = writeLines(filepath.Join(dir, WithheldFile), g.Withheld, func(w Withheld) any { return w })
+	}
+	return cmp.Or(err, manifest.WriteJSON(filepath.Join(dir, HeadFile), head{Version, len(g.Nodes), len(g.Edges), len(g.Merges), len(g.Withheld)}))
 }
 
 func writeLines[T any](path string, items []T, record func(T) any) error {
@@ -111,6 +116,9 @@ func Load(dir string) (*Graph, error) {
 	if err == nil && h.Merges > 0 {
 		err = readLines(filepath.Join(dir, MergesFile), h.Merges, l.addMerge)
 	}
+	if err == nil && h.Withheld > 0 {
+		err = readLines(filepath.Join(dir, WithheldFile), h.Withheld, l.addWithheld)
+	}
 	if err == nil {
 		err = readLines(filepath.Join(dir, EdgesFile), h.Edges, l.addEdge)
 	}
@@ -136,6 +144,11 @@ func (l *loader) addNode(record nodeRecord) error {
 
 func (l *loader) addMerge(merge Merge) error {
 	l.Merges, l.merged[merge.Node.ID()] = append(l.Merges, merge), true
+	return nil
+}
+
+func (l *loader) addWithheld(w Withheld) error {
+	l.Withheld = append(l.Withheld, w)
 	return nil
 }
 

@@ -58,12 +58,23 @@ type Evidence struct {
 	TailWas string `json:"tail_was,omitempty"`
 }
 
+// Withheld is a relation that is no fact, since one of its ends is negated, uncertain or someone else's.
+type Withheld struct {
+	Head      string   `json:"head"` // as the document names it
+	Relation  string   `json:"relation"`
+	Tail      string   `json:"tail"`
+	Assertion string   `json:"assertion"`
+	Cue       string   `json:"cue,omitempty"`
+	Evidence  Evidence `json:"evidence"`
+}
+
 // Graph is a set of nodes and edges, each in the order of its first mention. The zero value is
 // empty. Add to it only through its methods. While nothing is added, it is safe for concurrent use.
 type Graph struct {
-	Nodes  []Node
-	Edges  []Edge
-	Merges []Merge // those that have been applied
+	Nodes    []Node
+	Edges    []Edge
+	Merges   []Merge // those that have been applied
+	Withheld []Withheld
 
 	nodes map[nodeKey]int
 	edges map[edgeKey]int
@@ -120,7 +131,7 @@ func (g *Graph) AddEdge(head int, relation string, tail int, evidence ...Evidenc
 		g.Edges = append(g.Edges, Edge{Head: head, Relation: relation, Tail: tail})
 	}
 	for _, e := range evidence {
-		key := evidenceKey{index, e.Document, e.Sentence, e.HeadWas, e.TailWas, extent(e.Head), extent(e.Tail)}
+		key := evidenceKey{index, e.Document, e.Sentence, e.HeadWas, e.TailWas, Extent(e.Head), Extent(e.Tail)}
 		if _, ok := g.seen[key]; !ok {
 			g.seen[key] = struct{}{}
 			g.Edges[index].Evidence = append(g.Edges[index].Evidence, e)
@@ -128,8 +139,8 @@ func (g *Graph) AddEdge(head int, relation string, tail int, evidence ...Evidenc
 	}
 }
 
-// extent runs from the start of the first of sorted spans to the end of the last.
-func extent(spans []data.Span) data.Span {
+// Extent runs from the start of the first of sorted spans to the end of the last.
+func Extent(spans []data.Span) data.Span {
 	if len(spans) == 0 {
 		return data.Span{}
 	}

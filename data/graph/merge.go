@@ -43,7 +43,7 @@ func (g *Graph) Merged(merges []Merge) (*Graph, error) {
 		}
 		into[from], merges[i].Node = to, g.Nodes[from]
 	}
-	merged, index := &Graph{Merges: merges}, make([]int, len(g.Nodes))
+	merged, index := &Graph{Merges: merges, Withheld: g.Withheld}, make([]int, len(g.Nodes))
 	for i, node := range g.Nodes {
 		if into[i] == i {
 			index[i] = merged.AddNode(node)
@@ -85,7 +85,7 @@ func (g *Graph) Unmerged() *Graph {
 		}
 		gained[id] = append(gained[id], merge.Node.names()...)
 	}
-	restored := &Graph{}
+	restored := &Graph{Withheld: g.Withheld}
 	for _, node := range g.Nodes {
 		names := gained[node.ID()]
 		node.Aliases = slices.DeleteFunc(slices.Clone(node.Aliases), func(alias string) bool { return slices.Contains(names, alias) })

@@ -26,10 +26,12 @@ type Triple struct {
 
 // AddTriple adds a fact whose evidence is its file and line.
 func (g *Graph) AddTriple(t Triple) {
-	head := g.AddNode(Node{Name: t.Head, Type: t.HeadType})
-	tail := g.AddNode(Node{Name: t.Tail, Type: t.TailType})
+	g.AddEdge(g.AddNode(Node{Name: t.Head, Type: t.HeadType}), t.Relation, g.AddNode(Node{Name: t.Tail, Type: t.TailType}), t.evidence())
+}
+
+func (t Triple) evidence() Evidence {
 	t.Source.File = filepath.Base(t.Source.File) // graphs get passed on
-	g.AddEdge(head, t.Relation, tail, Evidence{Document: t.Source.String(), Score: t.Score})
+	return Evidence{Document: t.Source.String(), Score: t.Score}
 }
 
 // ReadTriples streams the rows of files, in order. A row is head, relation and tail, parted by tabs,
@@ -49,6 +51,11 @@ func ReadTriples(files []input.File) iter.Seq2[Triple, error] {
 			}
 		}
 	}
+}
+
+// ReadOpenTriples is [ReadTriples] for one file that is open as r, from which nothing has been taken.
+func ReadOpenTriples(file input.File, r input.Reader) iter.Seq2[Triple, error] {
+	return func(yield func(Triple, error) bool) { readTriples(file, r, yield) }
 }
 
 func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool) (more bool) {

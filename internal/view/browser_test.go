@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,8 +21,8 @@ import (
 	"github.com/medley/medley/data/corpus"
 )
 
-// browse has a browser use the page through testdata/driver.html, and returns the driver's report.
-func browse(t *testing.T, page *Page) (report map[string][]string) {
+// browse has a browser use the page through a driver in testdata, and returns the driver's report.
+func browse(t *testing.T, driver string, page interface{ Write(io.Writer) error }) (report map[string][]string) {
 	browsers := []string{"chromium", "chromium-browser", "google-chrome"}
 	found := slices.IndexFunc(browsers, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
 	if found < 0 {
@@ -30,7 +31,7 @@ func browse(t *testing.T, page *Page) (report map[string][]string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/":
-			http.ServeFile(w, r, "testdata/driver.html")
+			http.ServeFile(w, r, "testdata/"+driver)
 		case "/page":
 			if err := page.Write(w); err != nil {
 				t.Error(err)
@@ -86,7 +87,7 @@ func TestInBrowser(t *testing.T) {
 		"ranges": {"1–25 of 30 documents", "26–30 of 30 documents", "1–1 of 1 document that the filters leave",
 			"1–25 of 30 documents", "1–10 of 10 documents that the filters leave"},
 	}
-	if diff := cmp.Diff(want, browse(t, page)); diff != "" {
+	if diff := cmp.Diff(want, browse(t, "driver.html", page)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -1,4 +1,4 @@
-// Package view draws annotated documents as one HTML page that needs no network.
+// Package view draws annotated documents, or part of a graph, as one HTML page that needs no network.
 //
 // The documents travel in the page as JSON, and its script shows a few at a time. The script sets
 // only text, never markup, and the page's security policy allows nothing but that script and its style.
@@ -46,12 +46,14 @@ var (
 // Policy returns the page's content security policy. The page carries it, and a server should also
 // send it as a header.
 func Policy() string {
-	hash := func(text string) string {
-		sum := sha256.Sum256([]byte(text))
-		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-	}
-	return "default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; " +
-		"script-src " + hash(script) + "; style-src " + hash(style)
+	return lockedDown + "script-src " + hashSource(script) + "; style-src " + hashSource(style)
+}
+
+const lockedDown = "default-src 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; "
+
+func hashSource(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
 // Page is a page that is ready to be written.

@@ -1,0 +1,197 @@
+package medley
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/graph"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/jsonl"
+	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/data/pubtator"
+	"github.com/medley/medley/progress"
+)
+
+const triplesFormat = "triples"
+
+// BuildGraphOptions say what a graph is made from.
+type BuildGraphOptions struct {
+	Inputs []string // files, folders or globs of documents with relations, or of triples; standard input if empty
+	Format string   // "triples" or a format of documents; told from each file's content if empty
+	Out    string   // the graph's folder
+	// Assertions is for entities that have none: a file of rules, or empty for the built-in rules.
+	// With "off", every mention is a fact, whatever assertion it came with.
+	Assertions string
+	MinScore   float32 // relations and triples below it are left out
+	Report     progress.Reporter
+}
+
+// BuildGraph writes a graph's folder, and returns the graph. It stops at a malformed record, since
+// a missing edge may be a contraindication.
+func BuildGraph(ctx context.Context, options BuildGraphOptions) (*graph.Graph, error) {
+	if err := options.validate(); err != nil {
+		return nil, UsageError{err}
+	}
+	assert, err := asserter(options.Assertions)
+	if err != nil {
+		return nil, err
+	}
+	files, err := input.Expand(options.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := output.NewFolder(options.Out, graph.Files)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	job := graphJob{options, assert, graph.Builder{MinScore: options.MinScore}}
+	if err := job.read(ctx, files); err != nil {
+		return nil, err
+	}
+	if job.builder.Triples == 0 && job.builder.Documents == 0 {
+		return nil, fmt.Errorf("%s is empty", files[0].Name())
+	}
+	g := job.builder.Graph()
+	if len(g.Nodes) == 0 && job.builder.Relations+job.builder.Triples == 0 {
+		return nil, errors.New("the documents have no entities: run them through a tagger and a relation model with medley predict")
+	}
+	if err := folder.Commit(g.Write); err != nil {
+		return nil, err
+	}
+	job.summarise(g)
+	return g, nil
+}
+
+func (o BuildGraphOptions) validate() error {
+	switch {
+	case o.Out == "":
+		return errors.New("the graph needs a folder to be written to")
+	case slices.ContainsFunc(o.Inputs, graph.IsFolder):
+		return errors.New("an input is a graph already: give the documents and triples that it was built from")
+	case o.Format == triplesFormat:
+		return nil
+	}
+	return corpus.Format(o.Format).Validate()
+}
+
+type graphJob struct {
+	BuildGraphOptions
+	assert  func(*data.Document)
+	builder graph.Builder
+}
+
+// read takes brat's files together, since each of its documents has two.
+func (j *graphJob) read(ctx context.Context, files []input.File) error {
+	reading := Reading{Format: j.Format}.corpusOptions()
+	bratFolders := map[string]bool{}
+	for _, file := range files {
+		if corpus.Companions(file) != nil || input.Extension(file.Path) == ".ann" {
+			bratFolders[filepath.Dir(file.Path)] = true
+		}
+	}
+	var paired []input.File
+	for _, file := range files {
+		extension := input.Extension(file.Path)
+		if j.Format != triplesFormat && len(bratFolders) > 0 && (extension == ".ann" || extension == ".conf" ||
+			corpus.Companions(file) != nil || extension == ".txt" && file.InFolder && bratFolders[filepath.Dir(file.Path)]) {
+			paired = append(paired, file)
+		} else if err := j.readFile(ctx, file, reading); err != nil {
+			return err
+		}
+	}
+	if paired == nil {
+		return nil
+	}
+	return j.addDocuments(ctx, reading.Read(paired))
+}
+
+func (j *graphJob) readFile(ctx context.Context, file input.File, reading corpus.Options) error {
+	r, err := file.OpenText()
+	if err != nil {
+		return err
+	}
+	defer r.Close()                    //nolint:errcheck // it was only read
+	head, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
+	told := j.Format == "" || j.Format == string(corpus.Auto)
+	if j.Format == triplesFormat || told && !jsonl.Looks(head) && !pubtator.Looks(head) && len(bytes.TrimSpace(head)) > 0 {
+		return j.addTriples(ctx, graph.ReadOpenTriples(file, r))
+	}
+	return j.addDocuments(ctx, reading.ReadOpen(file, r))
+}
+
+func (j *graphJob) addTriples(ctx context.Context, triples iter.Seq2[graph.Triple, error]) error {
+	before := j.builder.Triples
+	for triple, err := range triples {
+		if _, local := errors.AsType[*data.RecordError](err); local && j.builder.Triples == before && j.Format != triplesFormat {
+			return fmt.Errorf("%w; if this is plain text, run it through a tagger and a relation model first", err)
+		}
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+		j.builder.AddTriple(triple)
+	}
+	return nil
+}
+
+func (j *graphJob) addDocuments(ctx context.Context, docs corpus.Stream) error {
+	for doc, err := range corpus.CheckSpans(docs, j.Report) {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+		j.settleAssertions(&doc)
+		if err := j.builder.AddDocument(doc); err != nil {
+			return err
+		}
+		j.Report.Update(progress.Update{Stage: "building", Done: int64(j.builder.Documents), Unit: "documents"})
+	}
+	return nil
+}
+
+// settleAssertions keeps the assertions that entities came with, and fills in the rest.
+func (j *graphJob) settleAssertions(doc *data.Document) {
+	if j.Assertions == "off" {
+		for i := range doc.Entities {
+			doc.Entities[i].Assertion = ""
+		}
+	}
+	if !slices.ContainsFunc(doc.Entities, func(e data.Entity) bool { return e.Assertion == "" }) {
+		return
+	}
+	given := slices.Clone(doc.Entities)
+	j.assert(doc)
+	for i, e := range given {
+		if e.Assertion != "" {
+			doc.Entities[i] = e
+		}
+	}
+}
+
+func (j *graphJob) summarise(g *graph.Graph) {
+	counts := j.builder.Counts
+	if len(g.Withheld) > 0 {
+		var kinds []string
+		for _, kind := range slices.Sorted(maps.Keys(counts.Withheld)) {
+			kinds = append(kinds, fmt.Sprintf("%d %s", counts.Withheld[kind], kind))
+		}
+		j.Report.Notef("%d of %d relations are no facts (%s), and are listed in %s", len(g.Withheld), counts.Relations,
+			strings.Join(kinds, ", "), filepath.Join(j.Out, graph.WithheldFile))
+	}
+	if counts.LowScores > 0 {
+		j.Report.Notef("left out %d with a score below %v", counts.LowScores, j.MinScore)
+	}
+	if counts.Documents > 0 && counts.Relations == 0 {
+		j.Report.Notef("the documents have no relations: a relation model adds them, through medley predict")
+	}
+	j.Report.Notef("wrote %s: %d nodes and %d edges, from %d documents and %d triples", j.Out, len(g.Nodes), len(g.Edges), counts.Documents, counts.Triples)
+}
