@@ -21,6 +21,7 @@ type trainingJob struct {
 	device      func() (*engine.Device, error)
 	checkpoints train.Checkpoints
 	folder      *output.Folder // only rank 0 has one
+	curves      *train.Curves  // likewise
 	together    *together      // nil for a job of one rank
 }
 
@@ -55,7 +56,7 @@ func Train(ctx context.Context, options TrainOptions) (err error) {
 	}
 	job.checkpoints = train.Checkpoints{Path: output.WorkPath(options.Out, checkpointFile), Every: options.CheckpointEvery, Resume: options.Resume}
 	if place.Rank == 0 {
-		if job.folder, err = output.NewFolder(options.Out, t.files); err != nil {
+		if job.folder, err = output.NewFolder(options.Out, slices.Concat(t.files, []string{curvesFile, summaryFile})); err != nil {
 			return err
 		}
 		defer job.folder.Close()
@@ -70,6 +71,13 @@ func Train(ctx context.Context, options TrainOptions) (err error) {
 func (j *trainingJob) run(ctx context.Context, t task) (err error) {
 	if err := j.checkpoints.Check(); err != nil {
 		return err
+	}
+	if j.folder != nil {
+		stop, err := j.watchCurves()
+		if err != nil {
+			return err
+		}
+		defer stop()
 	}
 	open := j.openDevice()
 	defer func() {
@@ -91,7 +99,13 @@ func (j *trainingJob) finish(outcome error, save func(dir string) error) error {
 	return j.save(outcome, save)
 }
 
-func (j *trainingJob) save(outcome error, save func(dir string) error) error {
+func (j *trainingJob) save(outcome error, saveModel func(dir string) error) error {
+	save := func(dir string) error {
+		if err := saveModel(dir); err != nil {
+			return err
+		}
+		return j.summarize(dir)
+	}
 	if outcome == nil {
 		err := j.folder.Commit(save)
 		if err == nil {

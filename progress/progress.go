@@ -11,6 +11,9 @@ type Update struct {
 	Unit        string // what Done counts
 	Tokens      int64  // processed since this call began, if the stage has tokens
 	Loss        float64
+	// An update with a ScoreName, such as "dev F1", tells of a score on held-out data.
+	ScoreName string
+	Score     float64
 }
 
 // Reporter receives updates and one-line notes. Either function may be nil. They may be called from

@@ -56,6 +56,7 @@ type state struct {
 	BadRun  int     `json:"bad_run"`
 	LossSum float64 `json:"loss_sum"` // over the current epoch's good steps
 	Losses  int     `json:"losses"`
+	Shown   float64 `json:"shown_loss"` // smoothed
 }
 
 // Descent is a [Job] that trains for some epochs, and ends with the weights of the best one.
@@ -142,12 +143,13 @@ func (d *Descent[Example]) record(outcome Outcome) {
 	if outcome.Finite() {
 		const smoothing = 0.05
 		s.BadRun, s.LossSum, s.Losses = 0, s.LossSum+loss, s.Losses+1
-		d.update.Loss = cmp.Or(d.update.Loss, loss)*(1-smoothing) + loss*smoothing
+		s.Shown = cmp.Or(s.Shown, loss)*(1-smoothing) + loss*smoothing
 	} else {
 		s.BadRun++
 		s.Skipped++
 		d.plan.Report.Notef("skipped step %d: its gradient is not finite", d.update.Done)
 	}
+	d.update.Loss = s.Shown
 	d.plan.Report.Update(d.update)
 }
 
@@ -167,6 +169,9 @@ func (d *Descent[Example]) closeEpoch(ctx context.Context) (err error) {
 		return err
 	case d.plan.ScoreName != "":
 		note += fmt.Sprintf(", %s %.4f", d.plan.ScoreName, epoch.Score)
+		scored := d.update
+		scored.ScoreName, scored.Score = d.plan.ScoreName, epoch.Score
+		d.plan.Report.Update(scored)
 	}
 	if !spoilt && (s.Best == 0 || epoch.Score >= s.Epochs[s.Best-1].Score) {
 		if err := d.set.Copy(d.best, d.set.Values); err != nil {

@@ -11,10 +11,9 @@ import (
 )
 
 func TestTrainingSurvivesAnInterruptAndAKill(t *testing.T) {
-	const data = "../../models/ner/testdata/"
 	dir := t.TempDir()
 	train := func(out string, flags ...string) *exec.Cmd {
-		return exec.Command("medley", append([]string{"train", "ner", data + "train.tsv", "--base", data + "ernie3", "--epochs", "25",
+		return exec.Command("medley", append([]string{"train", "ner", taggerData + "train.tsv", "--base", taggerData + "ernie3", "--epochs", "25",
 			"--device", "cpu", "--resume", "--out", filepath.Join(dir, out)}, flags...)...)
 	}
 	checkpoint := filepath.Join(dir, "broken.partial", "checkpoint.safetensors")
@@ -38,7 +37,7 @@ func TestTrainingSurvivesAnInterruptAndAKill(t *testing.T) {
 			t.Fatalf("%v\n%s", err, log)
 		}
 	}
-	for _, name := range []string{"model.safetensors", "medley.json"} {
+	for _, name := range []string{"model.safetensors", "medley.json", "curves.jsonl", "training.html"} {
 		got, _ := os.ReadFile(filepath.Join(dir, "broken", name))
 		if want, err := os.ReadFile(filepath.Join(dir, "unbroken", name)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s differs: %v", name, err)

@@ -26,7 +26,7 @@ func Scree(path string, shares []float64, kept int) error {
 	}
 	p := newPanel(fmt.Sprintf("Components kept: %d, with %.1f%% of the variance", kept, running[kept-1].Y))
 	p.X.Label.Text, p.Y.Label.Text = "Component", "Share of variance (%)"
-	p.X.Tick.Marker = plot.TickerFunc(wholeTicks)
+	p.X.Tick.Marker = wholeNumbers
 	mark := &plotter.Line{
 		XYs:       plotter.XYs{{X: float64(kept)}, {X: float64(kept), Y: 100}},
 		LineStyle: draw.LineStyle{Color: color.Gray{90}, Width: 1, Dashes: []vg.Length{4, 3}},
@@ -52,6 +52,8 @@ func Scree(path string, shares []float64, kept int) error {
 	p.X.Min, p.X.Max = 0.5, float64(len(shares))+0.5
 	return save(path, 7*vg.Inch, 4.5*vg.Inch, [][]*plot.Plot{{p}})
 }
+
+var wholeNumbers = plot.TickerFunc(wholeTicks)
 
 // wholeTicks marks about ten round counts.
 func wholeTicks(_, high float64) (ticks []plot.Tick) {
