@@ -74,7 +74,7 @@ func (a *app) rootCommand() *cobra.Command {
 		PersistentPreRunE: a.start,
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.options.Engine.Device, "device", "auto", "auto, cpu, cuda or cuda:N")
+	flags.StringVar(&a.options.Engine.Device, "device", "auto", "auto, cpu, cuda, cuda:N or cuda:all")
 	flags.StringVar(&a.options.Engine.Precision, "precision", "auto", "auto, fp32 or bf16")
 	flags.IntVar(&a.options.Engine.Threads, "threads", 0, "processor threads (default: one for each core)")
 	flags.IntVar(&a.memoryMiB, "memory-limit", 0, "`MiB` of device memory that tensors may take (default: no limit)")

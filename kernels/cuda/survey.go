@@ -12,6 +12,16 @@ type Finding struct {
 	Err         error
 }
 
+// Count returns the number of cards that the driver sees.
+func Count() (int, error) {
+	driver, err := nvidia.LoadDriver()
+	if err != nil {
+		return 0, err
+	}
+	cards, err := driver.Cards()
+	return len(cards), err
+}
+
 // Survey looks for the driver, the libraries and the cards, without opening one.
 func Survey() []Finding {
 	driver, err := nvidia.LoadDriver()
