@@ -1,12 +1,26 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/medley/medley"
+	"github.com/medley/medley/models/search"
 )
 
 func (a *app) trainSearchCommand() *cobra.Command {
 	var o medley.TrainOptions
-	return a.taskCommand("search", "", &o)
+	command := a.taskCommand(search.Task, "Index records, to search them by their words and their meaning", &o)
+	command.Example = "  medley train search med.all --out index\n" +
+		"  medley train search notes.csv --text note --id note_id --out index\n" +
+		"  medley train search new.jsonl --base index --out index"
+	addNoteFlags(command, &o.Reading)
+	flags := command.Flags()
+	flags.StringVar(&o.Sheet, "sheet", "", "a workbook's sheet (default: the first)")
+	flags.StringVar(&o.Search.Arch, "arch", "", "lsa-tree (default), or the baselines lsa and bm25")
+	flags.IntVar(&o.Search.Rank, "rank", 0, "latent `dimensions` (default: twice the root of the number of records, up to 256)")
+	flags.StringVar(&o.Search.Base, "base", "", "an `index` to add the records to, without refitting it")
+	flags.StringSliceVar(&o.Search.Without, "without", nil, fmt.Sprintf("`stages` to switch off, of %v", search.Stages))
+	return command
 }

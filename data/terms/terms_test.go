@@ -16,6 +16,7 @@ func TestWords(t *testing.T) {
 		"Sjo\u0308gren’s, SJÖGREN; Ｔ cells":   "sjogren sjogren t cell",
 		"hyper\u00adtension 1.5cm in 2001":    "hypertens 1.5cm",
 		"胃癌的CT检查，肝":                           "胃 胃癌 癌 癌的 ct 检 检查 查 肝",
+		"a lack of vitamin A":                 "lack vitamin a",
 		" \n...":                              "",
 	} {
 		var v Vocabulary

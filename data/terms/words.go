@@ -4,6 +4,7 @@ package terms
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -48,6 +49,7 @@ const (
 func Words(text string) iter.Seq[Token] {
 	return func(yield func(Token) bool) {
 		var last Token // the last Chinese character
+		var before Token
 		for at := 0; at < len(text); {
 			r, size := utf8.DecodeRuneInString(text[at:])
 			switch {
@@ -64,9 +66,11 @@ func Words(text string) iter.Seq[Token] {
 				}
 			case isWordPart(r):
 				size = wordLength(text[at:])
-				if word := fold(text[at : at+min(size, longestWord)]); word != "" && !yield(Token{word, at, at + size, kindOf(word)}) {
+				t := Token{Word: fold(text[at : at+min(size, longestWord)]), Start: at, End: at + size}
+				if t.Kind = kindOf(t, before); t.Word != "" && !yield(t) {
 					return
 				}
+				before = t
 			}
 			at += size
 		}
@@ -112,11 +116,18 @@ func fold(word string) string {
 	}, norm.NFKD.String(word)))
 }
 
-func kindOf(word string) Kind {
+// lettered are the words after which "a" and "i" are names.
+var lettered = strings.Fields("vitamin hepatitis influenza haemophilia hemophilia troponin protein factor type group class stage grade phase")
+
+func kindOf(t, before Token) Kind {
 	switch {
-	case english.IsStopWord(word) && word != "t" && word != "s": // as in T cell and protein S
+	case t.Word == "t" || t.Word == "s" || t.Word == "down": // T cell, protein S, Down syndrome
+		return Content
+	case len(t.Word) == 1 && t.Start == before.End+1 && t.Word[0] >= 'a' && slices.Contains(lettered, before.Word):
+		return Content
+	case english.IsStopWord(t.Word):
 		return Stop
-	case !strings.ContainsFunc(word, unicode.IsLetter):
+	case !strings.ContainsFunc(t.Word, unicode.IsLetter):
 		return Number
 	}
 	return Content

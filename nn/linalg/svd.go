@@ -19,7 +19,7 @@ import (
 // SVDOptions describe a truncated SVD. Rank is needed.
 type SVDOptions struct {
 	Rank       int
-	Tolerance  float64 // stop when no singular value grows by more than this share; 1e-3 if zero
+	Tolerance  float64 // stop when no singular value grows by more than this share; 1e-3 if zero, and never if -1
 	Iterations int     // the most passes over the matrix and its transpose; 30 if zero
 	Seed       uint64
 }

@@ -1,0 +1,154 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"github.com/medley/medley/models/internal/lsatree"
+)
+
+// The LSA-tree's constants.
+const (
+	candidates      = 200 // from each of the literal and the latent layers, at least
+	feedbackRecords = 10
+	feedbackPull    = 2    // of those records together, against the query's 1
+	coreCredit      = 0.5  // the share of a sub-tree's missing words that a related core can stand for
+	leastScore      = 0.01 // below it, a cosine is mostly rounding
+)
+
+// ranker is the working space of one query.
+type ranker struct {
+	*Index
+	*query
+	literal []float32         // each record's BM25
+	shares  []float32         // each term's share of the query's IDF
+	related map[int32]float32 // core words' cosines with the query
+	mass    float32           // the query's IDF
+	cutter  lsatree.Cutter
+}
+
+func (r *ranker) begin(q *query) {
+	r.query, r.mass = q, 0
+	for k, id := range q.ids {
+		r.mass += q.counts[k] * r.idf[id]
+	}
+	for k, id := range q.ids {
+		r.shares[id] = q.counts[k] * r.idf[id] / r.mass
+	}
+}
+
+func (r *ranker) end() {
+	for _, id := range r.query.ids {
+		r.shares[id] = 0
+	}
+	clear(r.related)
+	r.query = nil
+}
+
+// rank returns the best records, given the nearest ones in the latent space.
+func (r *ranker) rank(nearest []lsatree.Match, top int) []lsatree.Match {
+	o := r.options()
+	if o.Arch == BM25 {
+		return r.bestLiteral(top)
+	}
+	matches := nearest
+	if o.Arch == LSATree {
+		matches = r.combine(nearest, r.bestLiteral(max(top, candidates)))
+	}
+	return slices.DeleteFunc(matches[:min(len(matches), top)], func(m lsatree.Match) bool { return m.Score < leastScore })
+}
+
+func (r *ranker) bestLiteral(count int) []lsatree.Match {
+	literal, damping := r.literal, r.damping[:len(r.literal)]
+	clear(literal)
+	for k, id := range r.query.ids {
+		records, weights := r.postings.Row(int(id))
+		factor := r.counts[k] * r.idf[id] * (saturation + 1)
+		for i, weight := range weights[:len(records)] {
+			literal[records[i]] += factor * weight / (weight + damping[records[i]])
+		}
+	}
+	best := lsatree.NewBest(count)
+	best.OfferAll(0, literal)
+	return best.Matches()
+}
+
+// combine scores each candidate by its cosine, plus the squares of two shares of the query: what the
+// whole record has, and what its best sub-tree has. A short query can be matched whole, so that its
+// words decide; a long one cannot, so that its meaning does.
+func (r *ranker) combine(nearest, literal []lsatree.Match) []lsatree.Match {
+	matches := slices.Concat(nearest, literal)
+	slices.SortFunc(matches, func(a, b lsatree.Match) int { return int(a.Row - b.Row) })
+	matches = slices.CompactFunc(matches, func(a, b lsatree.Match) bool { return a.Row == b.Row })
+	worded := make([]float32, len(matches))
+	for i, m := range matches {
+		worded[i] = square(r.literal[m.Row] / (r.mass * (saturation + 1)))
+		if r.options().has(Windows) {
+			_, match := r.bestTree(int(m.Row), r.match)
+			worded[i] += square(match)
+		}
+	}
+	score := func(code lsatree.Code) []lsatree.Match {
+		scored := slices.Clone(matches)
+		for i, m := range scored {
+			scored[i].Score = worded[i] + r.points.Cosine(int(m.Row), code)
+		}
+		lsatree.Sort(scored)
+		return scored
+	}
+	scored := score(r.scan.Code)
+	if r.options().has(Feedback) {
+		return score(r.moved(scored))
+	}
+	return scored
+}
+
+func square(x float32) float32 { return x * x }
+
+// moved pulls the query towards its best records. In a small collection, few of them are good ones.
+func (r *ranker) moved(best []lsatree.Match) lsatree.Code {
+	best = slices.DeleteFunc(best[:min(len(best), feedbackRecords, r.Len()/feedbackRecords+1)], func(m lsatree.Match) bool { return m.Score < leastScore })
+	pull := func(place int) float32 { return best[place].Score / float32(math.Sqrt(float64(place+1))) }
+	point, total := slices.Clone(r.point), float32(0)
+	for place := range best {
+		total += pull(place)
+	}
+	for place, m := range best {
+		r.points.AddTo(point, int(m.Row), feedbackPull*pull(place)/total)
+	}
+	return lsatree.Encode(point)
+}
+
+// bestTree returns the number of a record's best sub-tree, and its value.
+func (r *ranker) bestTree(record int, value func(lsatree.Leaves) float32) (number int, best float32) {
+	n := 0
+	for tree := range r.leavesOf(record).Trees() {
+		if v := value(tree); v > best || n == 0 {
+			number, best = n, v
+		}
+		n++
+	}
+	return number, best
+}
+
+// match is the share of the query that a sub-tree has, with some credit for the rest if its core
+// word lies near the query in the latent space.
+func (r *ranker) match(tree lsatree.Leaves) (share float32) {
+	for i, leaf := range tree {
+		if id := lsatree.Term(leaf); r.shares[id] > 0 && !slices.Contains(tree[:i], id) {
+			share += r.shares[id]
+		}
+	}
+	if !r.options().has(Cores) {
+		return share
+	}
+	core := lsatree.Term(tree[0])
+	cosine, known := r.related[core]
+	if !known {
+		if vector := r.space.Vector(core); vector != nil {
+			cosine = max(lsatree.Dot(vector, r.point), 0) / max(lsatree.Length(vector), 1e-4)
+		}
+		r.related[core] = cosine
+	}
+	return share + (1-share)*coreCredit*square(cosine)
+}
