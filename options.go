@@ -71,6 +71,8 @@ type EvaluateOptions struct {
 	Reading
 	Gold []string // files, folders or globs
 	Plot string   // a picture to draw the confusion matrix in, for a classifier
+	// Train is where a GAN's training rows are, if they have moved.
+	Train []string
 
 	Pairs PairOptions
 }

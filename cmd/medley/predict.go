@@ -85,6 +85,7 @@ func (a *app) evalCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the table")
+	command.Flags().StringArrayVar(&options.Train, "train", nil, "for a GAN: its training `data` (default: where it was read from)")
 	command.Flags().StringVar(&options.Plot, "plot", "", "draw a classifier's confusion matrix, or a PCA's scree curve, in this `file` (.png, .svg or .pdf)")
 	addFormatFlag(command, &options.Format)
 	addTableFlags(command, &options.Reading)
