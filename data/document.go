@@ -32,6 +32,9 @@ type Entity struct {
 	Fields map[string]json.RawMessage `json:"-"`
 }
 
+// Untyped is the label of entities in a corpus that gives them no types.
+const Untyped = "Entity"
+
 // Cue is the words behind an assertion.
 type Cue struct {
 	Span Span   `json:"span"`
@@ -69,6 +72,15 @@ type Document struct {
 	BadSpans []*RecordError
 	// Remark is what the reader had to assume, if the user should hear of it.
 	Remark string
+}
+
+// Bytes returns roughly the size of the text and the fields.
+func (d Document) Bytes() int {
+	size := len(d.Text)
+	for _, field := range d.Fields {
+		size += len(field)
+	}
+	return size
 }
 
 // WithField adds a value, which must have a JSON form, to fields that may be nil.

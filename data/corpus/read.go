@@ -11,11 +11,14 @@ import (
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/conll"
+	"github.com/medley/medley/data/gids"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
 	"github.com/medley/medley/data/medlars"
 	"github.com/medley/medley/data/notes"
+	"github.com/medley/medley/data/pgr"
 	"github.com/medley/medley/data/pubtator"
+	"github.com/medley/medley/data/semeval"
 )
 
 // Format is a way of storing documents.
@@ -30,13 +33,16 @@ const (
 	Brat     Format = "brat"  // NAME.txt with NAME.ann
 	PubTator Format = "pubtator"
 	MEDLARS  Format = "medlars" // SMART's .I and .W lines
-	Table    Format = "table"   // notes in a column of a CSV, TSV, xlsx or Parquet file
-	Text     Format = "text"    // a document a line, or a file each in a folder
-	Whole    Format = "whole"   // a document a file
+	SemEval  Format = "semeval" // SemEval-2010 Task 8
+	PGR      Format = "pgr"
+	GIDS     Format = "gids"
+	Table    Format = "table" // notes in a column of a CSV, TSV, xlsx or Parquet file
+	Text     Format = "text"  // a document a line, or a file each in a folder
+	Whole    Format = "whole" // a document a file
 )
 
 // Formats lists them all.
-var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, PubTator, MEDLARS, Table, Text, Whole}
+var Formats = []Format{Auto, JSONL, CoNLL, IOB1, Brat, PubTator, MEDLARS, SemEval, PGR, GIDS, Table, Text, Whole}
 
 // Validate reports an unknown format.
 func (f Format) Validate() error {
@@ -130,6 +136,8 @@ func (o Options) documents(file input.File, r input.Reader) Stream {
 	switch {
 	case format == Whole || format == Text && file.InFolder:
 		return single(plainDocument(input.Whole(r, file.Name())))
+	case format == SemEval:
+		return semeval.Read(input.Lines(r.Reader, file.Name()), o.labelled)
 	case format == Table:
 		return notes.Read(file, r, o.Notes)
 	case format == JSONL && jsonl.LooksLikeList(head):
@@ -151,6 +159,12 @@ func (o Options) recognize(head []byte, file input.File) Format {
 		return MEDLARS
 	case o.Notes.Text != "":
 		return Table
+	case semeval.Looks(head):
+		return SemEval
+	case pgr.Looks(head):
+		return PGR
+	case gids.Looks(head):
+		return GIDS
 	case o.labelled || conll.Looks(strings.FieldsFunc(string(head), func(r rune) bool { return r == '\n' || r == '\r' })):
 		return CoNLL
 	case notes.Looks(head, file):
@@ -167,6 +181,10 @@ func parse(lines iter.Seq2[input.Line, error], format Format) Stream {
 		return pubtator.Read(lines)
 	case MEDLARS:
 		return medlars.Read(lines)
+	case PGR:
+		return pgr.Read(lines)
+	case GIDS:
+		return gids.Read(lines)
 	}
 	return func(yield func(data.Document, error) bool) {
 		for line, err := range lines {

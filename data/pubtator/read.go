@@ -21,13 +21,6 @@ const (
 	RelationsField = "concept_relations" // a document's relations between concepts
 )
 
-type conceptRelation struct {
-	Label string   `json:"label"`
-	Head  string   `json:"head"`
-	Tail  string   `json:"tail"`
-	More  []string `json:"more,omitempty"` // further columns, such as BioRED's novelty
-}
-
 var (
 	passage = regexp.MustCompile(`^([^|\t]+)\|([ta])\|`)
 	opening = regexp.MustCompile(`^\s*[^|\s]+\|t\|`)
@@ -68,7 +61,7 @@ type article struct {
 	data.Document
 	hasAbstract bool
 	places      []data.Position
-	relations   []conceptRelation
+	relations   []ConceptRelation
 	bytes       int
 	err         error
 }
@@ -92,7 +85,7 @@ func (a *article) add(line input.Line, abstract []string) error {
 	end, endErr := strconv.ParseInt(columns[2], 10, 32)
 	switch {
 	case errors.Is(startErr, strconv.ErrSyntax) && len(columns) < 6:
-		a.relations = append(a.relations, conceptRelation{columns[1], columns[2], columns[3], columns[4:]})
+		a.relations = append(a.relations, ConceptRelation{columns[1], columns[2], columns[3], columns[4:]})
 		return nil
 	case cmp.Or(startErr, endErr) != nil || len(columns) < 5 || len(columns) > 7:
 		return line.Errorf("an entity has the columns id, start, end, text and label, and may add concept and parts")

@@ -46,7 +46,7 @@ func Write(out io.Writer, doc data.Document, lost data.Losses) error {
 			row(entityColumns(e, lost)...)
 		}
 	}
-	var relations []conceptRelation
+	var relations []ConceptRelation
 	held := []string{"id"}
 	if json.Unmarshal(doc.Fields[RelationsField], &relations) == nil {
 		held = append(held, RelationsField)

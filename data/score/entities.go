@@ -28,6 +28,20 @@ func (c Counts) plus(gold, predicted, correct int) Counts {
 	return c
 }
 
+// match says of each key whether the gold has it, and whether the prediction does.
+func match[Item any, Key comparable](gold, predicted []Item, key func(Item) Key) map[Key][2]int {
+	found := map[Key][2]int{}
+	for side, items := range [][]Item{gold, predicted} {
+		for _, item := range items {
+			k := key(item)
+			sides := found[k]
+			sides[side] = 1
+			found[k] = sides
+		}
+	}
+	return found
+}
+
 // Entities is strict span F1: an entity is right if its label and all its offsets are.
 // The embedded counts are the micro average.
 type Entities struct {
@@ -50,16 +64,7 @@ func (s *Entities) Add(gold, predicted []data.Entity) {
 		label, spans string
 		broken       bool
 	}
-	found := map[key][2]int{}
-	for side, entities := range [][]data.Entity{gold, predicted} {
-		for _, e := range entities {
-			k := key{e.Label, fmt.Sprint(e.Spans), len(e.Spans) > 1}
-			sides := found[k]
-			sides[side] = 1
-			found[k] = sides
-		}
-	}
-	for k, sides := range found {
+	for k, sides := range match(gold, predicted, func(e data.Entity) key { return key{e.Label, fmt.Sprint(e.Spans), len(e.Spans) > 1} }) {
 		s.Labels[k.label] = s.Labels[k.label].plus(sides[0], sides[1], sides[0]*sides[1])
 		kind := &s.Continuous
 		if k.broken {

@@ -1,0 +1,23 @@
+package input
+
+import (
+	"regexp"
+	"strings"
+)
+
+var quotedCell = regexp.MustCompile(`^"(?:[^"]|"")*"$`)
+
+// Cells splits a line of a corpus at its tabs, and leaves out empty cells at its end. Such files quote
+// nothing, so a quote is text unless it wraps a whole cell in the way of a spreadsheet.
+func Cells(line string) []string {
+	if line = strings.TrimRight(line, " \t"); line == "" {
+		return nil
+	}
+	cells := strings.Split(line, "\t")
+	for i, cell := range cells {
+		if strings.HasPrefix(cell, `"`) && quotedCell.MatchString(cell) {
+			cells[i] = strings.ReplaceAll(cell[1:len(cell)-1], `""`, `"`)
+		}
+	}
+	return cells
+}
