@@ -42,43 +42,55 @@ func (m *Model) Tagger() *ner.Model {
 	return t.Model
 }
 
-func trainTagger(ctx context.Context, job *trainingJob) (err error) {
+func trainTagger(ctx context.Context, job *trainingJob) error {
 	o, format := job.Tagger, corpus.Format(job.Format)
 	options := ner.Options{
 		Arch: ner.Arch(o.Arch), Epochs: o.Epochs, BatchSize: o.BatchSize, LearningRate: o.LearningRate, Window: o.Window,
 		Flat: o.Flat, SentenceLoss: o.SentenceLoss, Vectors: o.Vectors, Seed: job.Seed,
-		BaseName: o.Base, Checkpoints: job.checkpoints, Report: job.Report,
+		BaseName: recordedName(o.Base), Checkpoints: job.checkpoints, Report: job.Report,
 	}
 	if err := cmp.Or(options.Validate(o.Base != ""), format.Validate()); err != nil {
 		return UsageError{err}
 	}
+	return job.trainOnDocuments(ctx, o.Base, func(device *engine.Device, base *bert.Checkpoint, docs, dev []data.Document) error {
+		model, err := ner.Train(ctx, device, base, docs, dev, options)
+		if model == nil {
+			return err
+		}
+		defer model.Close()
+		return job.finish(err, model.Save)
+	})
+}
+
+// trainOnDocuments reads the job's documents and opens its base encoder, if it names one.
+func (j *trainingJob) trainOnDocuments(ctx context.Context, baseName string, train func(device *engine.Device, base *bert.Checkpoint, docs, dev []data.Document) error) (err error) {
 	var docs [2][]data.Document
-	for i, files := range [][]input.File{job.data, job.dev} {
-		if docs[i], err = corpus.Collect(job.labelledDocuments(files, job.Report)); err != nil {
+	for i, files := range [][]input.File{j.data, j.dev} {
+		if docs[i], err = corpus.Collect(j.labelledDocuments(files, j.Report)); err != nil {
 			return err
 		}
 	}
-	device, err := job.device()
+	device, err := j.device()
 	if err != nil {
 		return err
 	}
 	var base *bert.Checkpoint
-	if o.Base != "" {
-		if base, err = job.openBase(ctx, o.Base); err != nil {
+	if baseName != "" {
+		if base, err = j.openBase(ctx, baseName); err != nil {
 			return err
 		}
 		defer base.Close() //nolint:errcheck // it was only read
 	}
-	if _, err := os.Stat(o.Base); err == nil {
-		options.BaseName = filepath.Base(o.Base) // a shared model should not show its author's folders
+	j.Report.Notef("using %v", device)
+	return train(device, base, docs[0], docs[1])
+}
+
+// recordedName leaves out the path to a base on disk: a shared model should not show its author's folders.
+func recordedName(base string) string {
+	if _, err := os.Stat(base); err == nil {
+		return filepath.Base(base)
 	}
-	job.Report.Notef("using %v", device)
-	model, err := ner.Train(ctx, device, base, docs[0], docs[1], options)
-	if model == nil {
-		return err
-	}
-	defer model.Close()
-	return job.finish(err, model.Save)
+	return base
 }
 
 func (o Options) openBase(ctx context.Context, name string) (*bert.Checkpoint, error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/engine/enginetest"
 	"github.com/medley/medley/models/bert"
+	"github.com/medley/medley/models/internal/words"
 	"github.com/medley/medley/progress"
 	"github.com/medley/medley/train"
 )
@@ -210,7 +211,7 @@ func TestVectorsAndSpellingsTagWordsThatTrainingNeverSaw(t *testing.T) {
 func TestChineseIsReadByCharacter(t *testing.T) {
 	for text, want := range map[string]string{"查CT及HbA1c，偏高": "查 C T 及 H b A 1 c ， 偏 高", "Me\u0301nière's 18years\u200b(µg)": "Me\u0301nière ' s 18 years ( µg )"} {
 		l := learnLexicon([]data.Document{{Text: text}})
-		tokens, spellings := l.split(text)
+		tokens, spellings := words.Split(text, l.ByCharacter)
 		for i, token := range tokens {
 			if data.NewText(text).Slice(int(token.Start), int(token.End)) != spellings[i] {
 				t.Errorf("word %d of %q is misplaced", i, text)

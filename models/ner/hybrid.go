@@ -83,13 +83,12 @@ func (h *hybridNetwork) remember(ctx context.Context, device *engine.Device, exa
 		}}
 	})
 	defer steps.Free()
-	task := &remembering{launcher{network: h.encoderNetwork, steps: steps, report: report}}
-	task.stage = progress.Update{Stage: "encoding", Total: int64(len(examples)), Unit: "windows"}
+	task := &remembering{launcher{h.encoderNetwork, steps, progress.NewMeter(report, progress.Update{Stage: "encoding", Total: int64(len(examples)), Unit: "windows"})}}
 	for _, err := range infer.Run(ctx, device.Info(), task, infer.Each(examples)) {
 		if err != nil {
 			return err
 		}
-		task.advance(1, 0)
+		task.meter.Advance(1, 0)
 	}
 	return failure
 }

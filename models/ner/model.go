@@ -17,6 +17,7 @@ import (
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/models/bert"
+	"github.com/medley/medley/models/internal/learn"
 	"github.com/medley/medley/nn"
 	"github.com/medley/medley/progress"
 	"github.com/medley/medley/train"
@@ -48,9 +49,8 @@ type settings struct {
 	Base string `json:"base,omitempty"`
 	windowing
 	scheme
-	SentenceLoss float64         `json:"sentence_loss,omitempty"`
-	Training     *train.Settings `json:"training,omitempty"`
-	History      *train.History  `json:"history,omitempty"`
+	SentenceLoss float64 `json:"sentence_loss,omitempty"`
+	learn.Record
 }
 
 type (

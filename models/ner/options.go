@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/medley/medley/models/internal/learn"
 	"github.com/medley/medley/progress"
 	"github.com/medley/medley/train"
 )
@@ -39,8 +40,6 @@ func (a Arch) trainsEncoder() bool { return a == FineTune || a == FineTuneCRF }
 
 // Validate reports a choice that no data could make right.
 func (o Options) Validate(hasBase bool) error {
-	const maxEpochs, maxBatchSize = 10_000, 16384
-	usable := func(x float64) bool { return x >= 0 && x <= math.MaxFloat32 }
 	switch arch := o.arch(hasBase); {
 	case !slices.Contains(Archs, arch):
 		return fmt.Errorf("unknown architecture %q: use one of %v", arch, Archs)
@@ -50,30 +49,21 @@ func (o Options) Validate(hasBase bool) error {
 		return fmt.Errorf("%s and its word vectors take no base encoder", CNNGRUCRF)
 	case o.SentenceLoss != 0 && !arch.trainsEncoder():
 		return fmt.Errorf("the sentence-level loss is for %s and %s", FineTune, FineTuneCRF)
-	case o.Epochs < 0 || o.Epochs > maxEpochs:
-		return fmt.Errorf("the number of epochs must be from 1 to %d", maxEpochs)
-	case o.BatchSize < 0 || o.BatchSize > maxBatchSize:
-		return fmt.Errorf("the batch size must be from 1 to %d", maxBatchSize)
-	case !usable(o.LearningRate) || !usable(o.SentenceLoss):
-		return errors.New("the learning rate and the sentence-level loss must be positive numbers")
+	case !(o.SentenceLoss >= 0 && o.SentenceLoss <= math.MaxFloat32):
+		return errors.New("the sentence-level loss must be a positive number")
 	case o.Window != 0 && o.Window < minWindow:
 		return fmt.Errorf("the window must be at least %d tokens", minWindow)
 	}
-	return nil
+	return learn.Check(o.Epochs, o.BatchSize, o.LearningRate)
 }
 
 // settings fills in the defaults.
 func (o Options) settings(n network, examples []*window, ranks int) train.Settings {
-	const mostEpochs = 50
 	epochs, fewestSteps, rate := 20, 1000, 2e-3
 	if encoder, trained := n.(*encoderNetwork); trained {
-		narrowness := 768 / float64(encoder.Width)
-		epochs, fewestSteps, rate = 5, 300, min(5e-5*narrowness*narrowness, 1e-3)
+		epochs, fewestSteps, rate = 5, 300, learn.EncoderRate(5e-5, encoder.Width)
 	}
 	s := train.Settings{Epochs: o.Epochs, BatchSize: ranks * cmp.Or(o.BatchSize, 32), LearningRate: cmp.Or(o.LearningRate, rate), Warmup: 0.1, Seed: o.Seed}
-	if s.Epochs == 0 {
-		batches := len(train.Batches(s, 0, examples, objective{}.Tokens))
-		s.Epochs = min(max(epochs, (fewestSteps+batches-1)/batches), mostEpochs)
-	}
+	s.Epochs = cmp.Or(o.Epochs, learn.Epochs(epochs, fewestSteps, len(train.Batches(s, 0, examples, objective{}.Tokens))))
 	return s
 }

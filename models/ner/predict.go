@@ -3,7 +3,6 @@ package ner
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
@@ -74,9 +73,7 @@ type tagged struct {
 
 func (m *Model) run(ctx context.Context, docs corpus.Stream, report progress.Reporter, stage string) func(yield func(tagged, error) bool) {
 	return func(yield func(tagged, error) bool) {
-		task := &tagging{model: m, launcher: launcher{network: m.network, steps: m.steps, report: report}}
-		task.stage = progress.Update{Stage: stage, Unit: "documents"}
-		task.advance(0, 0)
+		task := &tagging{launcher{m.network, m.steps, progress.NewMeter(report, progress.Update{Stage: stage, Unit: "documents"})}, m}
 		info := m.device.Info()
 		if m.manifest.Settings.Arch == CNNGRUCRF {
 			info.BatchTokens *= 4 // a token costs little, and a recurrence needs many sequences side by side
@@ -84,7 +81,7 @@ func (m *Model) run(ctx context.Context, docs corpus.Stream, report progress.Rep
 		var unknown unknownRate
 		for t, err := range infer.Run(ctx, info, task, docs) {
 			unknown.add(m.network, t.windows)
-			if task.advance(1, 0); !yield(t, err) {
+			if task.meter.Advance(1, 0); !yield(t, err) {
 				return
 			}
 		}
@@ -125,19 +122,7 @@ type ports struct {
 type launcher struct {
 	network network
 	steps   *engine.Steps[engine.Bucket, ports]
-
-	report progress.Reporter
-	mutex  sync.Mutex
-	stage  progress.Update
-}
-
-// advance reports finished records, and tokens that have run. Those come a batch at a time, long
-// before their block's records do.
-func (l *launcher) advance(records, tokens int) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.stage.Done, l.stage.Tokens = l.stage.Done+int64(records), l.stage.Tokens+int64(tokens)
-	l.report.Update(l.stage)
+	meter   *progress.Meter
 }
 
 func (*launcher) Tokens(w *window) int { return len(w.ids) }
@@ -154,7 +139,7 @@ func (l *launcher) Launch(batch []*window) (*engine.Run, func(), error) {
 		for _, w := range batch {
 			tokens += len(w.ids)
 		}
-		l.advance(0, tokens)
+		l.meter.Advance(0, tokens)
 	}, err
 }
 
@@ -164,13 +149,7 @@ type tagging struct {
 	model *Model
 }
 
-func (*tagging) Size(doc data.Document) int {
-	size := len(doc.Text)
-	for _, field := range doc.Fields {
-		size += len(field)
-	}
-	return size
-}
+func (*tagging) Size(doc data.Document) int { return doc.Bytes() }
 
 func (t *tagging) Encode(doc data.Document) []*window { return t.model.windows(doc.Text) }
 

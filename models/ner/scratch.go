@@ -3,16 +3,15 @@ package ner
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"path/filepath"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/manifest"
-	"github.com/medley/medley/data/weights"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/kernels"
+	"github.com/medley/medley/models/internal/learn"
 	"github.com/medley/medley/models/internal/store"
+	"github.com/medley/medley/models/internal/words"
 	"github.com/medley/medley/nn"
 )
 
@@ -39,7 +38,7 @@ type scratchNetwork struct {
 // table is one of the embeddings that are joined for a word.
 type table struct {
 	nn.Embedding
-	vocabulary *vocabulary
+	vocabulary *words.Vocabulary
 	key        func(folded []string, i int) string
 }
 
@@ -55,8 +54,8 @@ func (m *Model) addScratch(l *lexicon) error {
 		return err
 	}
 	s, width := &scratchNetwork{lexicon: l}, 0
-	add := func(set *engine.Parameters, name string, v *vocabulary, cols int, key func([]string, int) string) {
-		s.tables, width = append(s.tables, table{nn.NewEmbedding(set, name, v.size(), cols), v, key}), width+cols
+	add := func(set *engine.Parameters, name string, v *words.Vocabulary, cols int, key func([]string, int) string) {
+		s.tables, width = append(s.tables, table{nn.NewEmbedding(set, name, v.Size(), cols), v, key}), width+cols
 	}
 	itself := func(folded []string, i int) string { return folded[i] }
 	add(&m.trained, "words", &l.Words, wordWidth, itself)
@@ -66,7 +65,7 @@ func (m *Model) addScratch(l *lexicon) error {
 	if l.ByCharacter {
 		add(&m.trained, "pairs", &l.Pairs, pairWidth, pairAt)
 	} else {
-		s.characters = nn.NewEmbedding(&m.trained, "characters", l.Characters.size(), characterWidth)
+		s.characters = nn.NewEmbedding(&m.trained, "characters", l.Characters.Size(), characterWidth)
 		s.spelling, width = nn.NewConv1D(&m.trained, "spelling", characterWidth, spellingWidth, 3), width+spellingWidth
 	}
 	s.context = nn.NewConv1D(&m.trained, "context", width, filters, 3)
@@ -74,40 +73,21 @@ func (m *Model) addScratch(l *lexicon) error {
 	return m.addHead(2 * hiddenWidth)
 }
 
-func (m *Model) fillScratch(frozen, trained func(p *engine.Parameter, values []float32) error) error {
-	if len(m.frozen.All()) > 0 {
-		if err := store.Fill(&m.frozen, m.device, frozen); err != nil {
-			return err
-		}
-	}
-	return store.Fill(&m.trained, m.device, trained)
-}
+func (m *Model) weights() learn.Weights { return learn.Weights{Trained: &m.trained, Frozen: &m.frozen} }
 
 // startScratch learns the vocabularies from the documents, and draws the weights.
 func (m *Model) startScratch(docs []data.Document, o Options) (err error) {
 	l := learnLexicon(docs)
 	var pretrained []float32
 	if o.Vectors != "" {
-		var covered int
-		if pretrained, covered, err = l.readVectors(o.Vectors); err != nil {
+		if pretrained, err = l.Read(o.Vectors, l.Words, l.ByCharacter, o.Report); err != nil {
 			return err
 		}
-		o.Report.Notef("%s has vectors for %d of the %d words", o.Vectors, covered, len(l.Words.ids))
 	}
 	if err := m.addScratch(l); err != nil {
 		return err
 	}
-	random := rand.New(rand.NewPCG(o.Seed, 0))
-	return m.fillScratch(func(_ *engine.Parameter, values []float32) error {
-		copy(values, pretrained)
-		return nil
-	}, func(p *engine.Parameter, values []float32) error {
-		clear(values)
-		for i := 0; i < len(values) && p.Decay; i++ {
-			values[i] = float32(random.NormFloat64() / math.Sqrt(float64(p.Cols)))
-		}
-		return nil
-	})
+	return m.weights().Draw(m.device, o.Seed, pretrained)
 }
 
 func (m *Model) openScratch(dir string) error {
@@ -115,16 +95,10 @@ func (m *Model) openScratch(dir string) error {
 	if err := manifest.ReadJSON(filepath.Join(dir, lexiconFile), l); err != nil {
 		return err
 	}
-	file, err := weights.OpenFolder(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close() //nolint:errcheck // it was only read
 	if err := m.addScratch(l); err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
-	read := func(p *engine.Parameter, values []float32) error { return file.Read(p.Name, values) }
-	return m.fillScratch(read, read)
+	return m.weights().Read(m.device, dir)
 }
 
 func (s *scratchNetwork) save(dir string, parameters []*engine.Parameter) error {
@@ -132,12 +106,12 @@ func (s *scratchNetwork) save(dir string, parameters []*engine.Parameter) error 
 }
 
 func (s *scratchNetwork) windows(text string, w windowing) []*window {
-	tokens, spellings := s.split(text)
-	folded, lookups := foldAll(spellings), make([][]int32, len(s.tables))
+	tokens, spellings := words.Split(text, s.ByCharacter)
+	folded, lookups := words.FoldAll(spellings), make([][]int32, len(s.tables))
 	for k, t := range s.tables {
 		lookups[k] = make([]int32, len(tokens))
 		for i := range tokens {
-			lookups[k][i] = t.vocabulary.ids[t.key(folded, i)]
+			lookups[k][i] = t.vocabulary.ID(t.key(folded, i))
 		}
 	}
 	windows := w.windows(text, tokens, nil, nil)
@@ -156,7 +130,7 @@ func (s *scratchNetwork) spell(w *window, spellings []string) {
 	for _, spelling := range spellings {
 		start := len(w.characters)
 		for _, r := range spelling {
-			w.characters = append(w.characters, s.Characters.ids[string(r)])
+			w.characters = append(w.characters, s.Characters.ID(string(r)))
 		}
 		if len(w.characters)-start > longestSpelling {
 			w.characters = append(w.characters[:start+longestSpelling/2], w.characters[len(w.characters)-longestSpelling/2:]...)
@@ -202,7 +176,7 @@ func (s *scratchNetwork) forward(g *engine.Graph, bucket engine.Bucket, mode eng
 // fill, in training, hides an entry that the data has n times with probability 1 / (1 + n).
 // That teaches the model what to do with those that the data does not have.
 func (t table) fill(k int, input engine.Tensor, mode engine.Mode) fill {
-	counts := t.vocabulary.counts
+	counts := t.vocabulary.Counts()
 	return func(run *engine.Run, batch []*window, s shared) {
 		ids, rows := run.Ints(input), 0
 		for _, w := range batch {

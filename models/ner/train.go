@@ -14,6 +14,7 @@ import (
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/models/bert"
+	"github.com/medley/medley/models/internal/learn"
 	"github.com/medley/medley/progress"
 	"github.com/medley/medley/train"
 )
@@ -28,31 +29,18 @@ func Train(ctx context.Context, device *engine.Device, base *bert.Checkpoint, do
 	}
 	labels, hash := Labels(docs), corpus.Hash(docs)
 	if len(dev) == 0 {
-		docs, dev = holdOut(docs, o)
+		docs, dev = learn.HoldOut(docs, o.Seed, o.Report)
 	}
 	m, err := New(device, base, labels, docs, o)
 	if err != nil {
 		return nil, err
 	}
 	m.manifest.DataHash = hash
-	if err = m.fit(ctx, docs, dev, o); err != nil && (!errors.Is(err, train.ErrDiverged) || errors.Is(err, train.ErrNotFinite)) {
+	if err = m.fit(ctx, docs, dev, o); learn.Failed(err) {
 		m.Close()
 		return nil, err
 	}
 	return m, err
-}
-
-func holdOut(docs []data.Document, o Options) (kept, held []data.Document) {
-	kept, held, byGroup := corpus.HoldOut(docs, o.Seed)
-	if len(held) == 0 {
-		o.Report.Notef("one record leaves none to hold out, so the last epoch is kept")
-		return kept, nil
-	}
-	o.Report.Notef("holding out %d of %d records to choose the best epoch", len(held), len(docs))
-	if !byGroup {
-		o.Report.Notef("every group is too large to hold out whole, so the dev score will flatter the model")
-	}
-	return kept, held
 }
 
 // New returns an untrained tagger for the labels. The documents decide its chains and, without a
@@ -140,20 +128,7 @@ func (m *Model) fit(ctx context.Context, docs, dev []data.Document, o Options) e
 			return err
 		}
 	}
-	descent, err := train.NewDescent(plan)
-	if err != nil {
-		return err
-	}
-	defer descent.Free()
-	err = train.Run(ctx, descent, o.Checkpoints, o.Report)
-	history := descent.History()
-	m.manifest.Settings.Training, m.manifest.Settings.History = &plan.Settings, &history
-	if history.Best > 0 && len(dev) > 0 {
-		m.manifest.Scores = map[string]float64{"dev_f1": history.Epochs[history.Best-1].Score}
-		if err == nil {
-			o.Report.Notef("kept epoch %d, with dev F1 %.4f", history.Best, m.manifest.Scores["dev_f1"])
-		}
-	}
+	m.manifest.Scores, err = learn.Descend(ctx, plan, o.Checkpoints, &m.manifest.Settings.Record)
 	return err
 }
 
@@ -174,13 +149,7 @@ func (m *Model) identity(examples []*window, dev []data.Document) (string, error
 	for _, w := range examples {
 		_, _ = sum.Write(raw.Bytes(w.ids))
 	}
-	var err error
-	for _, set := range []*engine.Parameters{&m.frozen, &m.trained} {
-		err = cmp.Or(err, set.Export(set.Values, func(_ *engine.Parameter, values []float32) error {
-			_, err := sum.Write(raw.Bytes(values))
-			return err
-		}))
-	}
+	err := learn.AddWeights(sum, &m.frozen, &m.trained)
 	s := m.manifest.Settings
 	return fmt.Sprintf("%s %s %08x %s %v %g", m.manifest.DataHash, corpus.Hash(dev), sum.Sum32(), s.Arch, s.scheme, s.SentenceLoss), err
 }
