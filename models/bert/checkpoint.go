@@ -135,6 +135,10 @@ func (c *Checkpoint) Load(set *engine.Parameters, device *engine.Device, seed ui
 func draw(p *engine.Parameter, values []float32, random *rand.Rand) {
 	for i := range values {
 		switch {
+		case p.Name == marksName && i < p.Cols:
+			values[i] = 0
+		case p.Name == marksName:
+			values[i] = float32(0.01 * random.NormFloat64())
 		case p.Decay:
 			values[i] = float32(0.02 * random.NormFloat64())
 		case strings.HasSuffix(p.Name, "LayerNorm.weight"):
@@ -149,6 +153,7 @@ func draw(p *engine.Parameter, values []float32, random *rand.Rand) {
 var SavedFiles = append([]string{configFiles[0], weights.Files[0]}, wordpiece.Files...)
 
 // Save writes a folder that transformers loads as the model for a task such as "TokenClassification".
+// With no task, it loads the bare encoder.
 func Save(dir, task string, config Config, tokenizer *wordpiece.Tokenizer, parameters []*engine.Parameter) error {
 	err := store.Save(dir, parameters, func(p *engine.Parameter) []weights.Entry {
 		return families[config.Family].entries(p, config.Family+".")

@@ -170,5 +170,10 @@ func (c Config) write(dir, task string) error {
 		names[strconv.Itoa(id)], ids[name] = name, id
 	}
 	fields["id2label"], fields["label2id"], fields["architectures"] = names, ids, []string{families[c.Family].class + "For" + task}
+	if task == "" {
+		fields["architectures"] = []string{families[c.Family].class + "Model"}
+		delete(fields, "id2label")
+		delete(fields, "label2id")
+	}
 	return manifest.WriteJSON(filepath.Join(dir, configFiles[0]), fields)
 }

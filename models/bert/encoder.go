@@ -14,7 +14,8 @@ import (
 type Encoder struct {
 	Config
 	words, positions *engine.Parameter
-	constants        []nn.Lookup // token type and task, of which every token takes row 0
+	constants        []nn.Lookup       // token type and task, of which every token takes row 0
+	marks            *engine.Parameter // optional
 	norm             nn.LayerNorm
 	layers           []layer
 }
@@ -53,6 +54,15 @@ func NewEncoder(set *engine.Parameters, c Config) *Encoder {
 	return e
 }
 
+// marksName is outside the encoder's names, so that transformers passes over it.
+const marksName = "marks.weight"
+
+// AddMarks declares a further embedding, which is added to the input. Mark 0 is for ordinary tokens,
+// and starts at zero so that they look as they did in pretraining.
+func (e *Encoder) AddMarks(set *engine.Parameters, count int) {
+	e.marks = set.Add(marksName, count, e.Width, true)
+}
+
 // Forward returns the last layer's output, after the dropout that precedes a head.
 func (e *Encoder) Forward(g *engine.Graph, in Input) engine.Tensor {
 	attendedDropout := e.Dropout
@@ -60,6 +70,9 @@ func (e *Encoder) Forward(g *engine.Graph, in Input) engine.Tensor {
 		attendedDropout = 0
 	}
 	lookups := []nn.Lookup{{Table: e.words, IDs: in.ids}, {Table: e.positions, IDs: in.positions}}
+	if e.marks != nil {
+		lookups = append(lookups, nn.Lookup{Table: e.marks, IDs: in.Marks})
+	}
 	x := e.norm.Embed(g, e.Dropout, append(lookups, e.constants...)...)
 	for _, l := range e.layers {
 		attended := nn.Attention(g, l.qkv.Forward(g, x, kernels.Identity), in.Sequences(), e.Heads, e.AttentionDropout)
@@ -73,20 +86,26 @@ func (e *Encoder) Forward(g *engine.Graph, in Input) engine.Tensor {
 type Input struct {
 	nn.Packed
 	ids, positions engine.Tensor
+	Marks          engine.Tensor // for an encoder that has them; the caller declares and fills it
 }
 
 // NewInput declares the inputs of a step.
 func NewInput(g *engine.Graph, bucket engine.Bucket) Input {
 	packed := nn.NewPacked(g, bucket)
-	return Input{packed, packed.PerToken(g, kernels.I32), packed.PerToken(g, kernels.I32)}
+	return Input{Packed: packed, ids: packed.PerToken(g, kernels.I32), positions: packed.PerToken(g, kernels.I32)}
 }
 
 // Fill writes count sequences end to end. Given a sequence's number and first row, ids returns its
 // tokens, [CLS] and [SEP] included, and may fill its rows of other inputs.
 func (in Input) Fill(run *engine.Run, count int, ids func(sequence, row int) []int32) {
+	in.Write(run, count, func(sequence, row int, room []int32) int { return copy(room, ids(sequence, row)) })
+}
+
+// Write is Fill for a caller that puts each sequence's tokens in place, and returns their number.
+func (in Input) Write(run *engine.Run, count int, write func(sequence, row int, ids []int32) int) {
 	allIDs, positions := run.Ints(in.ids), run.Ints(in.positions)
 	in.Packed.Fill(run, count, func(sequence, row int) int {
-		length := copy(allIDs[row:], ids(sequence, row))
+		length := write(sequence, row, allIDs[row:])
 		for i := range length {
 			positions[row+i] = int32(i)
 		}
