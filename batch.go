@@ -1,4 +1,118 @@
 package medley
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/internal/ranks"
+)
+
 // BatchOptions say how a long prediction is shared out and resumed.
-type BatchOptions struct{}
+type BatchOptions struct {
+	// Resume goes on from where an earlier run with the same output stopped, if there was one.
+	// It is an error if the model, the input or an option has changed since.
+	Resume bool
+	// Shard is "i/n" for part i of n, counting from 0. The parts' results, end to end, are those of
+	// the whole input. "auto" takes i and n from Slurm, mpirun, torchrun or a Kubernetes indexed job,
+	// if one of them started the process. Empty means the whole input.
+	Shard string
+}
+
+// shard is one of the runs of records into which the input is parted.
+type shard struct {
+	index, count int
+	launched     bool // all ranks were given the same options
+}
+
+// Index returns the i of a Shard that is "i/n", and otherwise 0.
+func (o BatchOptions) Index() int {
+	s, _ := parseShard(o.Shard)
+	return s.index
+}
+
+func parseShard(text string) (shard, error) {
+	left, right, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.ParseUint(left, 10, 16)
+	count, countErr := strconv.ParseUint(right, 10, 16)
+	if indexErr != nil || countErr != nil || index >= count {
+		return shard{}, fmt.Errorf("the shard is %q: use i/n, with i from 0 to n-1 and n below 65536", text)
+	}
+	return shard{index: int(index), count: int(count)}, nil
+}
+
+func (o BatchOptions) shard() (shard, error) {
+	if o.Shard != "auto" {
+		return parseShard(cmp.Or(o.Shard, "0/1"))
+	}
+	place, err := ranks.Find()
+	return shard{place.Rank, place.Size, place.Size > 1}, err
+}
+
+var partNumbers = regexp.MustCompile(`-\d{5}-of-(\d{5})`)
+
+// destination returns the shard's own file. In a folder, that is a part with its number in the name.
+// Ranks that were all given one file's name number it likewise.
+func (s shard) destination(out string) (string, error) {
+	info, err := os.Stat(out)
+	folder := strings.HasSuffix(out, "/") || err == nil && info.IsDir()
+	switch {
+	case s.launched && (out == "" || !folder && output.IsSpecial(out)):
+		return "", UsageError{fmt.Errorf("%d ranks cannot share one stream: give --out a folder, or --shard 0/1 for each to read all of its input", s.count)}
+	case folder || s.launched && filepath.Ext(out) == "":
+		out = filepath.Join(out, "part.jsonl")
+	case !s.launched:
+		return out, nil
+	}
+	dir, name := filepath.Split(out)
+	stem := strings.TrimSuffix(name, ".gz")
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	count := fmt.Sprintf("%05d", s.count)
+	entries, _ := os.ReadDir(cmp.Or(dir, ".")) // it may not be there yet
+	for _, entry := range entries {
+		if found := partNumbers.FindStringSubmatch(entry.Name()); found != nil && found[1] != count && strings.HasPrefix(entry.Name(), stem+found[0]) {
+			return "", fmt.Errorf("%s is from a run with another number of ranks, whose records would be repeated: use that number, or another output", dir+entry.Name())
+		}
+	}
+	return fmt.Sprintf("%s%s-%05d-of-%s%s", dir, stem, s.index, count, name[len(stem):]), nil
+}
+
+// withoutOwnWork leaves out what this job, or another of its ranks, writes into a folder that it
+// reads. Otherwise the input would depend on when it was listed.
+func withoutOwnWork(files []input.File, out string) []input.File {
+	dir, err := os.Stat(filepath.Dir(out))
+	if out == "" || err != nil {
+		return files
+	}
+	unnumbered := func(path string) string { return partNumbers.ReplaceAllString(filepath.Base(path), "-$1") }
+	own := unnumbered(out)
+	names := []string{output.PartialPath(own), own + rejectsSuffix, output.PartialPath(own + rejectsSuffix)}
+	if own != filepath.Base(out) {
+		names = append(names, own)
+	}
+	return slices.DeleteFunc(files, func(file input.File) bool {
+		if !file.InFolder || !slices.Contains(names, unnumbered(file.Path)) {
+			return false
+		}
+		parent, err := os.Stat(filepath.Dir(file.Path))
+		return err == nil && os.SameFile(parent, dir)
+	})
+}
+
+// checkRereadable refuses an input that can be read only once.
+func checkRereadable(files []input.File, purpose string) error {
+	for _, file := range files {
+		if file.Path == input.Stdin || !file.InFolder && output.IsSpecial(file.Path) {
+			return UsageError{errors.New(purpose + " needs files that can be read again, and " + file.Name() + " is a stream")}
+		}
+	}
+	return nil
+}

@@ -14,7 +14,8 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/manifest"
@@ -48,45 +49,60 @@ func (o Options) Validate() error {
 	if !slices.Contains([]wordpiece.Casing{"", wordpiece.Auto, wordpiece.Keep, wordpiece.Lower}, wordpiece.Casing(o.Casing)) {
 		return fmt.Errorf("unknown casing %q: use auto, keep or lower", o.Casing)
 	}
+	if o.Engine.Device == allCards {
+		o.Engine.Device = "cuda"
+	}
 	return o.Engine.Validate()
-}
-
-// openDevice starts the device in the background, since a GPU takes a while and files can be read
-// meanwhile. The result must be asked for, and closed.
-func (o Options) openDevice() func() (*engine.Device, error) {
-	result := sync.OnceValues(func() (*engine.Device, error) { return engine.Open(o.Engine) })
-	go func() { _, _ = result() }()
-	return result
 }
 
 // Model is a trained model on its device. It is safe for concurrent use.
 type Model struct {
 	task, dir string
-	model     taskModel
-	device    *engine.Device
+	casing    string
 	report    progress.Reporter
+	replica             // the first of the replicas
+	replicas  []replica // one for each card of "cuda:all", and otherwise just one
+}
+
+// replica is a model's copy on one device.
+type replica struct {
+	model  taskModel
+	device *engine.Device
 }
 
 // Load opens a model's folder, or a token classifier on the Hugging Face Hub by its name.
+// On the device "cuda:all" it makes a copy on each card, among which [Model.Predict] shares its work.
 func Load(ctx context.Context, name string, options Options) (*Model, error) {
-	started := options.openDevice()
-	m := &Model{report: options.Report}
-	dir, err := bert.Fetch(ctx, name, options.Report)
-	if err == nil {
-		m.dir = dir
-		m.task, err = taskOf(dir)
-	}
-	device, deviceErr := started()
-	if deviceErr != nil {
-		return nil, deviceErr
-	}
-	if m.device = device; err == nil {
-		m.model, err = tasks[m.task].open(device, dir, options)
-	}
+	devices, err := options.openDevices()
 	if err != nil {
-		return nil, cmp.Or(err, device.Close())
+		return nil, err
 	}
-	options.Report.Notef("using %v", device)
+	m := &Model{casing: options.Casing, report: options.Report, replicas: make([]replica, len(devices))}
+	dir, missing := bert.Fetch(ctx, name, options.Report)
+	if m.dir = dir; missing == nil {
+		m.task, missing = taskOf(dir)
+	}
+	var loading errgroup.Group
+	for i, started := range devices {
+		loading.Go(func() error {
+			device, err := started()
+			if m.replicas[i].device = device; err != nil || missing != nil {
+				return err
+			}
+			model, err := tasks[m.task].open(device, dir, options)
+			if err == nil {
+				m.replicas[i].model = model
+			}
+			return err
+		})
+	}
+	if err := cmp.Or(loading.Wait(), missing); err != nil {
+		return nil, cmp.Or(err, m.Close())
+	}
+	for _, r := range m.replicas {
+		options.Report.Notef("using %v", r.device)
+	}
+	m.replica = m.replicas[0]
 	return m, nil
 }
 
@@ -106,9 +122,16 @@ func taskOf(dir string) (string, error) {
 func (m *Model) Task() string { return m.task }
 
 // Close releases the model and its device.
-func (m *Model) Close() error {
-	m.model.Close()
-	return m.device.Close()
+func (m *Model) Close() (err error) {
+	for _, r := range m.replicas {
+		if r.model != nil {
+			r.model.Close()
+		}
+		if r.device != nil {
+			err = cmp.Or(err, r.device.Close())
+		}
+	}
+	return err
 }
 
 // Scores are a task's scores. As JSON, they are one object with the main figures at its top level.

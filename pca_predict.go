@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
 	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/table"
+	"github.com/medley/medley/infer"
 	"github.com/medley/medley/models/pca"
 	"github.com/medley/medley/progress"
 )
@@ -44,26 +47,39 @@ func (r reducer) predict(ctx context.Context, job *predictionJob) error {
 // mapRows writes what apply makes of the job's rows, a batch at a time.
 func mapRows[T pca.Number](job *predictionJob, from, to table.Schema, batchRows int, apply func([]float64) ([]T, error)) (err error) {
 	const mostRows = 4096
-	in, err := job.openTable(job.files, table.Options{Schema: &from, Report: job.report})
-	if err != nil {
-		return err
+	rows, labels, groups := rowSource(from), true, true
+	if job.requests == nil {
+		in, err := job.openTable(job.files, table.Options{Schema: &from, Report: job.report})
+		if err != nil {
+			return err
+		}
+		defer in.Close() //nolint:errcheck // only read
+		labels, groups = in.HasLabels, in.HasGroups
+		rows.read = func([]input.File) iter.Seq2[table.Row, error] { return ownedRows(completeRows(in)) }
 	}
-	defer in.Close() //nolint:errcheck // only read
 	name := func(present bool, names ...string) string {
 		if !present {
 			return ""
 		}
 		return cmp.Or(names...)
 	}
-	to.Label, to.Group = name(in.HasLabels, to.Label, "label"), name(in.HasGroups, to.Group, "group")
+	to.Label, to.Group = name(labels, to.Label, "label"), name(groups, to.Group, "group")
 	out, err := newRowWriter[T](job.out, job.Out, to, job.Inverse)
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, out.close()) }()
 	b := &rowBatch[T]{job: job, out: out, apply: apply, cols: from.Width(), gap: slices.Repeat([]T{T(math.NaN())}, to.Width())}
-	for row, err := range completeRows(in) {
-		if err := b.add(row, err); err != nil {
+	for row, err := range deal(job, rows) {
+		if errors.Is(err, infer.Edge) {
+			if err := b.flush(); err != nil {
+				return err
+			}
+			err = job.settle(err, nil)
+		} else {
+			err = b.add(row, err)
+		}
+		if err != nil {
 			return err
 		}
 		if len(b.rows) == min(batchRows, mostRows) {
@@ -73,6 +89,16 @@ func mapRows[T pca.Number](job *predictionJob, from, to table.Schema, batchRows 
 		}
 	}
 	return b.flush()
+}
+
+// ownedRows gives each row values that the next does not overwrite.
+func ownedRows(rows iter.Seq2[table.Row, error]) iter.Seq2[table.Row, error] {
+	return func(yield func(table.Row, error) bool) {
+		rows(func(row table.Row, err error) bool {
+			row.Values = slices.Clone(row.Values)
+			return yield(row, err)
+		})
+	}
 }
 
 // rowBatch holds rows until there are enough for a launch. A bad row is zeros in values.
@@ -89,6 +115,9 @@ type rowBatch[T pca.Number] struct {
 }
 
 func (b *rowBatch[T]) add(row table.Row, outcome error) error {
+	if outcome == nil && row.Missing > 0 { // of a request; a file's are found as it is read
+		outcome = row.Errorf("a value is missing, and PCA needs whole rows")
+	}
 	if outcome != nil {
 		if _, inRecord := errors.AsType[*data.RecordError](outcome); !inRecord {
 			return outcome
@@ -100,6 +129,9 @@ func (b *rowBatch[T]) add(row table.Row, outcome error) error {
 }
 
 func (b *rowBatch[T]) flush() error {
+	if len(b.rows) == 0 {
+		return nil
+	}
 	results, err := b.apply(b.values)
 	if overflow, ok := errors.AsType[*pca.OverflowError](err); ok {
 		for _, i := range overflow.Rows {
@@ -118,6 +150,6 @@ func (b *rowBatch[T]) flush() error {
 		}
 	}
 	b.rows, b.outcomes, b.values = b.rows[:0], b.outcomes[:0], b.values[:0]
-	b.job.report.Update(progress.Update{Stage: "transforming", Done: int64(b.job.tally.Written), Unit: "rows"})
+	b.job.report.Update(progress.Update{Stage: "transforming", Unit: "rows"})
 	return nil
 }

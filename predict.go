@@ -4,18 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/infer"
 	"github.com/medley/medley/progress"
 )
 
@@ -34,50 +32,103 @@ func (e *RejectsError) Error() string {
 	return message
 }
 
-// predictionJob is what a task's predict method works from.
+// predictionJob is what a task's predict method works from. The method takes its records from [deal]
+// or from the job's documents, and settles each in turn, errors included. Resuming, shards, several
+// cards and the server need nothing more of it.
 type predictionJob struct {
 	PredictOptions
-	files   []input.File
-	out     io.Writer
-	report  progress.Reporter
-	tally   RejectsError
-	rejects *os.File
+	files  []input.File
+	out    io.Writer // what comes before the first record, such as a header, is written once to a file
+	report progress.Reporter
+	tally  struct{ Written, Rejected int }
+
+	// A job is either a card's share of a batch job, or a batch of the server's.
+	worker   *worker
+	requests *requests
+}
+
+// settle accounts for one record. It calls write for a good one and lists a bad one, and returns
+// only errors that must end the job. Write must leave nothing in a buffer of its own.
+func (j *predictionJob) settle(outcome error, write func() error) error {
+	bad, rejected := errors.AsType[*data.RecordError](outcome)
+	switch {
+	case outcome == nil:
+		j.tally.Written++
+	case !rejected:
+		return outcome
+	case bad == infer.Edge:
+		return j.worker.endBlock(outcome)
+	default:
+		j.tally.Rejected++
+	}
+	if j.requests != nil {
+		return j.requests.settle(bad, write)
+	}
+	return j.worker.settle(bad, write)
 }
 
 // Predict writes the model's result for each record, in input order and in bounded memory.
 // It goes on past bad records, and then returns a [*RejectsError].
-func (m *Model) Predict(ctx context.Context, options PredictOptions) (err error) {
-	job := &predictionJob{PredictOptions: options, report: m.report}
-	if job.files, err = input.Expand(options.Inputs); err != nil {
+func (m *Model) Predict(ctx context.Context, options PredictOptions) error {
+	b, err := m.newBatch(options)
+	if err != nil {
 		return err
 	}
-	read := slices.Clone(job.files)
+	toStream := func(out io.Writer) error {
+		b.results = &results{out: out, report: m.report}
+		return b.run(ctx)
+	}
+	switch {
+	case b.Out == "":
+		buffered := bufio.NewWriterSize(options.Writer, 64<<10)
+		err = cmp.Or(toStream(buffered), buffered.Flush())
+	case output.IsSpecial(b.Out):
+		err = output.WriteFile(b.Out, toStream)
+	default:
+		if b.results, err = openResults(b.Out, m.report); err == nil {
+			err = b.results.finish(b.run(ctx), b.shard.count > 1, b.Batch.Resume)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return b.summarize()
+}
+
+// newBatch finds the job's files, and refuses what cannot be done with them.
+func (m *Model) newBatch(options PredictOptions) (b *batch, err error) {
+	b = &batch{PredictOptions: options, model: m, replicas: m.replicas}
+	if b.shard, err = options.Batch.shard(); err != nil {
+		return nil, UsageError{err}
+	}
+	if b.Out, err = b.shard.destination(options.Out); err != nil {
+		return nil, err
+	}
+	if b.files, err = input.Expand(options.Inputs); err != nil {
+		return nil, err
+	}
+	b.files = withoutOwnWork(b.files, b.Out)
+	// An array is written at the end, once its rows have been counted.
+	array, piped := input.Extension(b.Out) == ".npy", checkRereadable(b.files, "sharding")
+	b.resumable = b.Out != "" && !output.IsSpecial(b.Out) && !array && piped == nil
+	switch {
+	case b.Out == "" && b.Writer == nil:
+		return nil, UsageError{errors.New("prediction needs an output file or a writer")}
+	case len(b.files) == 0:
+		return nil, errors.New("the input holds nothing but this job's output")
+	case b.shard.count > 1 && piped != nil:
+		return nil, piped
+	case b.Batch.Resume && !b.resumable:
+		return nil, cmp.Or[error](checkRereadable(b.files, "resuming"), UsageError{errors.New("resuming needs --out, with a folder or with a file that is not .npy")})
+	case len(b.replicas) > 1 && (array || piped != nil):
+		m.report.Notef("with input from a stream or output to .npy, only the first card works")
+		b.replicas = b.replicas[:1]
+	}
+	read := slices.Clone(b.files)
 	for _, name := range tasks[m.task].files {
 		read = append(read, input.File{Path: filepath.Join(m.dir, name)})
 	}
-	if err := checkApart(cmp.Or(options.Out, output.PathOf(options.Writer)), read); err != nil {
-		return err
-	}
-	write := func(out io.Writer) error {
-		job.out = out
-		if err := m.model.predict(ctx, job); err != nil || job.tally.Written > 0 || job.tally.Rejected == 0 {
-			return err
-		}
-		return &job.tally // with nothing to show, there is no output
-	}
-	switch {
-	case options.Out != "":
-		err = job.toFile(write)
-	case options.Writer != nil:
-		buffered := bufio.NewWriterSize(options.Writer, 64<<10)
-		err = cmp.Or(write(buffered), buffered.Flush())
-	default:
-		err = UsageError{errors.New("prediction needs an output file or a writer")}
-	}
-	if err == nil && job.tally.Rejected > 0 {
-		return &job.tally
-	}
-	return err
+	return b, checkApart(cmp.Or(b.Out, output.PathOf(b.Writer)), read)
 }
 
 // checkApart refuses an output that would replace one of the inputs, or be read as one.
@@ -87,46 +138,4 @@ func checkApart(out string, files []input.File) error {
 		paths[i] = file.Path
 	}
 	return output.CheckApart(out, paths...)
-}
-
-func (j *predictionJob) toFile(write func(io.Writer) error) error {
-	if info, err := os.Stat(j.Out); err == nil && !info.Mode().IsRegular() {
-		return output.WriteFile(j.Out, write)
-	}
-	listing := j.Out + ".rejects"
-	j.tally.File = listing
-	err := output.WriteFile(j.Out, write)
-	if j.rejects != nil {
-		err = cmp.Or(err, j.rejects.Close())
-	}
-	// A listing from an earlier run, or from one that failed, would describe no output.
-	if j.rejects == nil && err == nil || j.rejects != nil && err != nil && !errors.Is(err, &j.tally) {
-		if removeErr := os.Remove(listing); !errors.Is(removeErr, fs.ErrNotExist) {
-			err = cmp.Or(err, removeErr)
-		}
-	}
-	return err
-}
-
-// settle accounts for one record. It calls write for a good one and lists a bad one, and returns
-// only errors that must end the job.
-func (j *predictionJob) settle(outcome error, write func() error) (err error) {
-	bad, rejected := errors.AsType[*data.RecordError](outcome)
-	if outcome == nil {
-		j.tally.Written++
-		return write()
-	} else if !rejected {
-		return outcome
-	}
-	j.tally.Rejected, j.tally.First = j.tally.Rejected+1, cmp.Or(j.tally.First, bad)
-	if j.tally.File == "" {
-		j.report.Notef("rejected %v", bad)
-		return nil
-	}
-	if j.rejects == nil {
-		if j.rejects, err = os.Create(j.tally.File); err != nil {
-			return err
-		}
-	}
-	return json.NewEncoder(j.rejects).Encode(bad)
 }

@@ -101,7 +101,15 @@ func (s sensorModel) predict(ctx context.Context, job *predictionJob) error {
 	if err != nil {
 		return err
 	}
-	for p, err := range s.Predict(ctx, s.read(ctx, job.files, job.Reading, false), s.report) {
+	rows := source[sensor.Row]{
+		read: func(files []input.File) iter.Seq2[sensor.Row, error] { return s.read(ctx, files, job.Reading, false) },
+		size: func(row sensor.Row) int { return len(row.Values) },
+		parse: func(line input.Line) (sensor.Row, error) {
+			row, err := parseRow(line, s.Source.Schema)
+			return sensor.Row{Position: row.Position, ID: row.String(), Values: row.Values}, err
+		},
+	}
+	for p, err := range s.Predict(ctx, deal(job, rows), job.report) {
 		if err := job.settle(err, func() error { return write(p) }); err != nil {
 			return err
 		}

@@ -123,7 +123,7 @@ func (t tagger) predict(ctx context.Context, job *predictionJob) error {
 	if err != nil {
 		return err
 	}
-	for doc, err := range t.Predict(ctx, job.documents(job.files), t.report) {
+	for doc, err := range t.Predict(ctx, job.documents(job.files), job.report) {
 		assert(&doc)
 		if err := job.settle(err, func() error { return out.Write(doc) }); err != nil {
 			return err

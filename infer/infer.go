@@ -7,10 +7,12 @@ package infer
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"runtime"
 	"sync"
 
+	"github.com/medley/medley/data"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/kernels"
 )
@@ -39,11 +41,16 @@ func Each[In any](records []In) iter.Seq2[In, error] {
 	}
 }
 
-// A block ends at whichever of these limits it reaches first.
+// A block ends at an [Edge], or at whichever of these limits it reaches first.
 const (
-	blockBytes   = 512 << 10
-	blockRecords = 8192
+	BlockBytes   = 512 << 10
+	BlockRecords = 8192
 )
+
+// Edge, or an error that wraps it, ends a block where it stands among the records. It passes through
+// in its place, as a bad record does. Batches are packed within a block, so the results after an edge
+// have the same bits on every device whether or not the records before it were run.
+var Edge = &data.RecordError{Reason: "the end of a block"} //nolint:revive,staticcheck // a mark, as io.EOF is
 
 type entry[In, Item, Out any] struct {
 	record In
@@ -98,7 +105,7 @@ func encodeBlocks[In, Item, Out any](ctx context.Context, task Task[In, Item, Ou
 	}
 	for record, err := range records {
 		b.entries = append(b.entries, entry[In, Item, Out]{record: record, err: err})
-		if bytes += task.Size(record); bytes >= blockBytes || len(b.entries) == blockRecords || ctx.Err() != nil {
+		if bytes += task.Size(record); bytes >= BlockBytes || len(b.entries) == BlockRecords || errors.Is(err, Edge) || ctx.Err() != nil {
 			if !flush() {
 				return
 			}

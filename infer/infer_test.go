@@ -86,7 +86,7 @@ func numbers(count int, read *atomic.Int64) iter.Seq2[int, error] {
 
 func TestResultsKeepTheirOrderAndReadingStaysNear(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, device *engine.Device) {
-		const count, block = 10_000, blockBytes/1000 + 1
+		const count, block = 10_000, BlockBytes/1000 + 1
 		var read atomic.Int64
 		n := 0
 		for got, err := range Run(t.Context(), device.Info(), newDoubling(t, device), numbers(count, &read)) {

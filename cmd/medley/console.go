@@ -128,6 +128,9 @@ func status(u, first progress.Update, elapsed time.Duration) string {
 		}
 		parts = append(parts, fmt.Sprintf("%.0f tokens/s", float64(u.Tokens-first.Tokens)/elapsed.Seconds()))
 	}
+	if u.Total == 0 && u.Done > first.Done && u.Unit != "bytes" {
+		parts = append(parts, fmt.Sprintf("%.0f %s/s", float64(u.Done-first.Done)/elapsed.Seconds(), u.Unit))
+	}
 	if u.Total > 0 && u.Done > first.Done {
 		left := time.Duration(float64(elapsed) * float64(u.Total-u.Done) / float64(u.Done-first.Done))
 		parts = append(parts, left.Round(time.Second).String()+" left")

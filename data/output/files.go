@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bufio"
 	"io"
 )
 
@@ -19,8 +18,8 @@ func WriteFiles(paths []string, write func(files []io.Writer) error) error {
 		}
 		err := write(files)
 		for _, file := range files {
-			if buffered, ok := file.(*bufio.Writer); ok && err == nil {
-				err = buffered.Flush() // so that a full disk shows before the first move
+			if out, ok := file.(*stream); ok && err == nil {
+				err = out.flush() // so that a full disk shows before the first move
 			}
 		}
 		return err

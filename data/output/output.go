@@ -3,15 +3,12 @@
 package output
 
 import (
-	"bufio"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,46 +18,35 @@ const partialSuffix = ".partial"
 // WriteFile gives path the bytes that write produces, compressed if its name ends in .gz.
 // If write fails, an earlier file stays as it was. A device or a pipe is written directly.
 func WriteFile(path string, write func(w io.Writer) error) error {
-	compress := strings.HasSuffix(path, ".gz")
-	mode := os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if IsSpecial(path) {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(fill(file, compress, write), file.Close())
-	} else if err == nil {
-		mode = info.Mode().Perm() // a private file stays private
+		out := newStream(file, path)
+		return cmp.Or(write(out), out.finish(), file.Close())
 	}
-	path = resolve(path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := openLocked(path+partialSuffix, os.O_WRONLY|os.O_CREATE, mode)
+	partial, err := OpenPartial(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close() //nolint:errcheck // Sync has reported on the data; the lock must outlast the rename
-	if err = file.Truncate(0); err == nil {
-		err = fill(file, compress, write)
+	defer partial.Close()
+	if err = partial.Rewind(0); err == nil {
+		err = write(partial.stream)
 	}
-	if err = cmp.Or(err, file.Sync()); err == nil {
-		err = os.Rename(file.Name(), path)
+	if err == nil {
+		err = partial.Commit()
 	}
 	if err != nil {
-		_ = os.Remove(file.Name())
+		partial.Discard()
 	}
 	return err
 }
 
-func fill(file io.Writer, compress bool, write func(io.Writer) error) error {
-	finish := func() error { return nil }
-	if compress {
-		zipped := gzip.NewWriter(file)
-		file, finish = zipped, zipped.Close
-	}
-	buffered := bufio.NewWriterSize(file, 256<<10)
-	return cmp.Or(write(buffered), buffered.Flush(), finish())
+// IsSpecial reports whether something is at the path that is no regular file, such as a pipe.
+func IsSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 // resolve follows links, so that the target is replaced and not the link.

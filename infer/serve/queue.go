@@ -1,0 +1,216 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/medley/medley/progress"
+)
+
+// One batch is encoded or decoded while the other is on the device.
+const batchesPerDevice = 2
+
+// call is one request's records, on their way through one model.
+type call struct {
+	ctx     context.Context
+	records []Record
+	results []Result
+	done    chan struct{}
+
+	// Guarded by the queue's mutex.
+	taken, left int // records that have gone into batches, and that have no result yet
+	err         error
+}
+
+// slice is the part of a call that is in one batch.
+type slice struct {
+	*call
+	from, to int
+}
+
+// queue gathers calls into batches. There is no timer: a free worker takes whatever waits, so a lone
+// request starts at once, and batches grow with the load.
+type queue struct {
+	model   *Model
+	metrics *metrics
+	report  progress.Reporter
+	wake    chan struct{}
+	broken  atomic.Bool
+
+	mutex   sync.Mutex
+	waiting []*call
+	backlog int // tokens that are waiting or running
+	// Recent batches' tokens and the time that they took, with the older ones fading.
+	tokens, seconds float64
+}
+
+func (q *queue) tokensOf(records ...Record) (tokens int) {
+	for _, record := range records {
+		tokens += len(record.JSON)/q.model.BytesPerToken + 1
+	}
+	return tokens
+}
+
+// wait estimates how long a new call would wait for its turn.
+func (q *queue) wait() time.Duration {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	workers := batchesPerDevice * len(q.model.Runners)
+	// A device's first batches are slow, and say little about how long a few full ones will take.
+	if q.tokens == 0 || q.backlog <= workers*q.model.Budget {
+		return 0
+	}
+	return time.Duration(float64(q.backlog) / float64(workers) * q.seconds / q.tokens * float64(time.Second))
+}
+
+// run returns the records' results, once batches have taken them all.
+func (q *queue) run(ctx context.Context, records []Record) ([]Result, error) {
+	if len(records) == 0 {
+		return nil, nil
+	}
+	c := &call{ctx: ctx, records: records, results: make([]Result, len(records)), left: len(records), done: make(chan struct{})}
+	q.mutex.Lock()
+	q.waiting, q.backlog = append(q.waiting, c), q.backlog+q.tokensOf(records...)
+	q.mutex.Unlock()
+	q.wakeOne()
+	select {
+	case <-c.done:
+		return c.results, c.err
+	case <-ctx.Done():
+		q.mutex.Lock()
+		defer q.mutex.Unlock()
+		q.waiting = slices.DeleteFunc(q.waiting, func(other *call) bool { return other == c })
+		q.backlog -= q.tokensOf(records[c.taken:]...)
+		return nil, ctx.Err()
+	}
+}
+
+func (q *queue) wakeOne() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (q *queue) work(ctx context.Context, run Runner) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-q.wake:
+		}
+		if batch, tokens := q.take(); tokens > 0 {
+			began := time.Now()
+			q.metrics.batchTokens.WithLabelValues(q.model.Name).Observe(float64(tokens))
+			q.runBatch(ctx, run, batch)
+			const fading = 0.9
+			q.mutex.Lock()
+			q.backlog, q.tokens, q.seconds = q.backlog-tokens, fading*q.tokens+float64(tokens), fading*q.seconds+time.Since(began).Seconds()
+			q.mutex.Unlock()
+		}
+	}
+}
+
+// take removes the oldest records that fit the budget.
+func (q *queue) take() (batch []slice, tokens int) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	for i, c := range q.waiting {
+		from := c.taken
+		for c.taken < len(c.records) && (tokens == 0 || tokens+q.tokensOf(c.records[c.taken]) <= q.model.Budget) {
+			tokens, c.taken = tokens+q.tokensOf(c.records[c.taken]), c.taken+1
+		}
+		if c.taken > from {
+			batch = append(batch, slice{c, from, c.taken})
+		}
+		if c.taken < len(c.records) {
+			q.waiting = slices.Delete(q.waiting, 0, i)
+			q.wakeOne()
+			return batch, tokens
+		}
+	}
+	q.waiting = slices.Delete(q.waiting, 0, len(q.waiting))
+	return batch, tokens
+}
+
+// runBatch runs a batch that fails again call by call, so that one request cannot fail another.
+func (q *queue) runBatch(ctx context.Context, run Runner, batch []slice) {
+	results, err := runWhileWanted(ctx, run, batch)
+	if err != nil && !errors.Is(err, errUnwanted) {
+		if len(batch) > 1 {
+			for i := range batch {
+				q.runBatch(ctx, run, batch[i:i+1])
+			}
+			return
+		}
+		// Only the example's failure is noted, since another's may name a client's record.
+		fault := q.probe(ctx, run)
+		if fault != nil && ctx.Err() == nil && !q.broken.Swap(true) {
+			q.report.Notef("%s no longer runs: %v", q.model.Name, fault)
+		} else if fault == nil {
+			q.report.Notef("%s failed on a request, whose answer has the cause", q.model.Name)
+		}
+	}
+	q.metrics.countRecords(q.model.Name, results)
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	for _, s := range batch {
+		if err != nil {
+			s.err = err
+		} else {
+			results = results[copy(s.results[s.from:s.to], results):]
+		}
+		if s.left -= s.to - s.from; s.left == 0 {
+			close(s.done)
+		}
+	}
+}
+
+var errUnwanted = errors.New("no request waits for the batch")
+
+// runWhileWanted stops a batch once all its requests have gone.
+func runWhileWanted(ctx context.Context, run Runner, batch []slice) ([]Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var records []Record
+	var gone atomic.Int64
+	for _, s := range batch {
+		records = append(records, s.records[s.from:s.to]...)
+		defer context.AfterFunc(s.ctx, func() {
+			if gone.Add(1) == int64(len(batch)) {
+				cancel()
+			}
+		})()
+	}
+	results, err := runChecked(ctx, run, records)
+	if err != nil && ctx.Err() != nil {
+		return nil, errUnwanted
+	}
+	return results, err
+}
+
+func runChecked(ctx context.Context, run Runner, records []Record) (results []Result, err error) {
+	defer func() {
+		if recover() != nil { // its value may hold anything
+			results, err = nil, errors.New("the model panicked, which is a fault in medley")
+		}
+	}()
+	if results, err = run(ctx, records); err != nil {
+		return nil, err
+	}
+	if len(results) != len(records) {
+		return nil, fmt.Errorf("the model gave %d results for %d records", len(results), len(records))
+	}
+	return results, nil
+}
+
+// probe runs the model's example.
+func (q *queue) probe(ctx context.Context, run Runner) error {
+	_, err := runChecked(ctx, run, []Record{{q.model.Example, 1}})
+	return err
+}

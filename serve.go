@@ -1,0 +1,122 @@
+package medley
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/infer/serve"
+	"github.com/medley/medley/internal/view"
+	"github.com/medley/medley/models/ner"
+)
+
+// ServeOptions describe a server. Only Models is needed.
+type ServeOptions struct {
+	Options
+	Server serve.Options
+	// Models are as for [Load]. Each is served under the last element of its name.
+	Models []string
+	// Assertions and Top are as in [PredictOptions], for every request.
+	Assertions string
+	Top        int
+	// Bound, if set, is told the server's URL. Requests wait there until the models are loaded.
+	Bound func(url string)
+}
+
+// Serve answers HTTP requests with the models' results until the context ends. It then finishes the
+// requests that it has taken, and returns nil.
+func Serve(ctx context.Context, options ServeOptions) (err error) {
+	names, err := servedNames(options.Models)
+	if err = cmp.Or(err, options.Server.Validate()); err != nil {
+		return UsageError{err}
+	}
+	server, err := serve.Listen(options.Server)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if options.Bound != nil {
+		options.Bound(server.URL())
+	}
+	site := serve.Site{ViewPolicy: view.Policy(), Report: options.Report}
+	for i, name := range options.Models {
+		m, loadErr := Load(ctx, name, options.Options)
+		if loadErr != nil {
+			return loadErr
+		}
+		defer func() { err = cmp.Or(err, m.Close()) }()
+		site.Models = append(site.Models, m.served(names[i], PredictOptions{Assertions: options.Assertions, Top: options.Top}))
+	}
+	// A relation model follows the first tagger, and so takes plain notes.
+	if tagger := slices.IndexFunc(site.Models, func(m *serve.Model) bool { return m.Task == ner.Task }); tagger >= 0 {
+		for _, m := range site.Models {
+			if m.Task == "relation" {
+				m.After, m.View = site.Models[tagger], viewResult
+			}
+		}
+	}
+	return server.Serve(ctx, site)
+}
+
+func servedNames(models []string) (names []string, err error) {
+	for _, model := range models {
+		path, _ := filepath.Abs(model) // so that "." has a name
+		name := filepath.Base(path)
+		if slices.Contains(names, name) {
+			return nil, fmt.Errorf("two models would be served as %q: rename one, or link to it by another name", name)
+		}
+		names = append(names, name)
+	}
+	if names == nil {
+		return nil, errors.New("the server needs a model")
+	}
+	return names, nil
+}
+
+func (m *Model) served(name string, options PredictOptions) *serve.Model {
+	served := describeRecords(m.model)
+	served.Name, served.Task, served.Budget = name, m.task, 2*m.device.Info().BatchTokens
+	for _, r := range m.replicas {
+		served.Runners = append(served.Runners, func(ctx context.Context, batch []serve.Record) ([]serve.Result, error) {
+			given := &requests{records: batch}
+			err := r.model.predict(ctx, &predictionJob{PredictOptions: options, out: &given.line, requests: given})
+			return given.results, err
+		})
+	}
+	return served
+}
+
+// requests is a batch of the server's, which a task runs as it would a file.
+type requests struct {
+	records []serve.Record
+	results []serve.Result
+	line    bytes.Buffer
+}
+
+func parseRequests[T any](r *requests, parse func(input.Line) (T, error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for _, record := range r.records {
+			if !yield(parse(input.Line{Position: data.Position{File: "request", Line: record.Number}, Text: string(record.JSON)})) {
+				return
+			}
+		}
+	}
+}
+
+func (r *requests) settle(bad *data.RecordError, write func() error) error {
+	if bad != nil {
+		r.results = append(r.results, serve.Result{Reason: bad.Reason})
+		return nil
+	}
+	r.line.Reset()
+	err := write()
+	r.results = append(r.results, serve.Result{JSON: bytes.Clone(bytes.TrimSpace(r.line.Bytes()))})
+	return err
+}

@@ -1,0 +1,98 @@
+package medley
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/jsonl"
+	"github.com/medley/medley/data/table"
+	"github.com/medley/medley/infer/serve"
+	"github.com/medley/medley/internal/view"
+)
+
+// describeRecords tells the server what a model takes and gives.
+func describeRecords(model taskModel) *serve.Model {
+	switch m := model.(type) {
+	case tagger:
+		served := takingNotes(documentSchema)
+		served.View = viewResult
+		return served
+	case reducer:
+		return takingRows(m.schema, objectOf(schema{"id": stringSchema, "components": listOf(numberSchema)}))
+	case sensorModel:
+		return takingRows(m.Source.Schema, objectOf(schema{"id": stringSchema, "label": stringSchema, "confidence": numberSchema}))
+	}
+	return takingNotes(schema{"type": "object"})
+}
+
+// schema is a JSON schema, or the properties of one.
+type schema = map[string]any
+
+// objectOf takes a name that ends in "?" for that of an optional property.
+func objectOf(fields schema) schema {
+	properties, required := schema{}, []string{}
+	for _, field := range slices.Sorted(maps.Keys(fields)) {
+		name, optional := strings.CutSuffix(field, "?")
+		if properties[name] = fields[field]; !optional {
+			required = append(required, name)
+		}
+	}
+	return schema{"type": "object", "properties": properties, "required": required}
+}
+
+func listOf(item schema) schema { return schema{"type": "array", "items": item} }
+
+var (
+	stringSchema, numberSchema, integerSchema = schema{"type": "string"}, schema{"type": "number"}, schema{"type": "integer"}
+
+	idSchema   = schema{"description": "Any value. It is request:N, for the Nth record, if none was given"}
+	spanSchema = schema{"type": "array", "items": integerSchema, "minItems": 2, "maxItems": 2, "description": "Start and exclusive end, in code points"}
+
+	entitySchema = objectOf(schema{
+		"id": stringSchema, "label": stringSchema, "spans": listOf(spanSchema), "text?": stringSchema, "score?": numberSchema,
+		"assertion?": stringSchema, "cue?": objectOf(schema{"span": spanSchema, "text": stringSchema}),
+	})
+	relationSchema = objectOf(schema{"label": stringSchema, "head": stringSchema, "tail": stringSchema, "score?": numberSchema})
+	documentSchema = objectOf(schema{"id": idSchema, "text": stringSchema, "entities": listOf(entitySchema), "relations?": listOf(relationSchema)})
+)
+
+func takingNotes(result schema) *serve.Model {
+	return &serve.Model{
+		Input: objectOf(schema{"id?": idSchema, "text": stringSchema}), Output: result,
+		Example: []byte(`{"text":"Started aspirin for chest pain. No rash."}`), BytesPerToken: 4,
+	}
+}
+
+func takingRows(layout table.Schema, result schema) *serve.Model {
+	value := schema{"type": []string{"number", "null"}}
+	sized := func(item schema, length int) schema {
+		return schema{"type": "array", "items": item, "minItems": length, "maxItems": length}
+	}
+	forms := []schema{sized(value, layout.Width())}
+	if layout.Channels > 1 {
+		forms = append(forms, sized(sized(value, layout.Length), layout.Channels))
+	}
+	if layout.Columns != nil {
+		forms = append(forms, schema{"type": "object", "required": layout.Columns})
+	}
+	example := `{"values":[` + strings.Repeat("0,", layout.Width()-1) + "0]}"
+	return &serve.Model{Input: objectOf(schema{"values": schema{"anyOf": forms}}), Output: result, Example: []byte(example), BytesPerToken: 512}
+}
+
+// viewResult writes the page that [View] would for one document.
+func viewResult(w io.Writer, result []byte) error {
+	doc, err := jsonl.Parse(input.Line{Position: data.Position{File: "the note"}, Text: string(result)})
+	if err != nil {
+		return err
+	}
+	page, err := view.New("Note", corpus.Of(doc), nil)
+	if err != nil {
+		return err
+	}
+	return page.Write(w)
+}
