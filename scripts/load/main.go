@@ -1,0 +1,94 @@
+// Command load sends a file's lines to a server as notes, and reports its rate and latencies.
+//
+//	go run ./scripts/load -clients 64 -for 20s http://127.0.0.1:8080/predict notes.txt
+//
+// With -clients, each client sends its next note when it has an answer. With -rate, notes are sent
+// at that pace whatever the server does, which is how to overload it. It is in Go because a client
+// in Python cannot keep a GPU's server busy.
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// trial gathers the answers that arrive between from and until.
+type trial struct {
+	url         string
+	client      http.Client
+	bodies      [][]byte
+	sent        atomic.Int64
+	from, until time.Time
+
+	mutex     sync.Mutex
+	statuses  map[int]int // 0 is no answer
+	latencies []time.Duration
+}
+
+func main() {
+	clients := flag.Int("clients", 64, "clients that each wait for an answer")
+	rate := flag.Float64("rate", 0, "requests a second, in place of -clients")
+	length := flag.Duration("for", 20*time.Second, "how long to measure")
+	warmUp := flag.Duration("warm", 3*time.Second, "how long to send before that")
+	if flag.Parse(); flag.NArg() != 2 {
+		log.Fatal("usage: load [flags] URL NOTES.txt")
+	}
+	notes, err := os.ReadFile(flag.Arg(1))
+	if err != nil {
+		log.Fatal(err)
+	}
+	t := &trial{url: flag.Arg(0), statuses: map[int]int{}, client: http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096}}}
+	for line := range strings.Lines(string(notes)) {
+		body, _ := json.Marshal(map[string]string{"text": strings.TrimSpace(line)})
+		t.bodies = append(t.bodies, body)
+	}
+	began := time.Now()
+	t.from, t.until = began.Add(*warmUp), began.Add(*warmUp+*length)
+	var running sync.WaitGroup
+	for i := 0; *rate > 0 && time.Now().Before(t.until); i++ {
+		time.Sleep(time.Until(began.Add(time.Duration(float64(i) / *rate * float64(time.Second)))))
+		running.Go(t.send)
+	}
+	for i := 0; *rate == 0 && i < *clients; i++ {
+		running.Go(func() {
+			for time.Now().Before(t.until) {
+				t.send()
+			}
+		})
+	}
+	running.Wait()
+	if len(t.latencies) == 0 {
+		log.Fatalf("no request succeeded: the statuses were %v", t.statuses)
+	}
+	slices.Sort(t.latencies)
+	percentile := func(p int) float64 { return t.latencies[len(t.latencies)*p/100].Seconds() * 1000 }
+	fmt.Printf("%.1f notes/s, p50 %.1f ms, p99 %.1f ms, statuses %v\n", float64(len(t.latencies))/length.Seconds(), percentile(50), percentile(99), t.statuses)
+}
+
+func (t *trial) send() {
+	body, began, status := t.bodies[int(t.sent.Add(1))%len(t.bodies)], time.Now(), 0
+	if response, err := t.client.Post(t.url, "application/json", bytes.NewReader(body)); err == nil {
+		if _, err := io.Copy(io.Discard, response.Body); err == nil {
+			status = response.StatusCode
+		}
+		_ = response.Body.Close()
+	}
+	if now := time.Now(); now.After(t.from) && now.Before(t.until) {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		if t.statuses[status]++; status == http.StatusOK {
+			t.latencies = append(t.latencies, now.Sub(began))
+		}
+	}
+}
