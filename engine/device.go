@@ -22,7 +22,7 @@ import (
 // Options choose and limit a device. The zero value takes the first GPU if there is one.
 type Options struct {
 	Device      string // "auto", "cpu", "cuda" or "cuda:N"
-	Precision   string // "auto", "fp32" or "bf16"
+	Precision   string // "auto", "fp32" or "bf16"; for inference, also "int8" on the CPU and "fp8" on a GPU
 	Threads     int    // for the CPU; 0 takes every core
 	MemoryLimit int    // bytes that tensors may take; 0 sets no limit
 	Check       Check
@@ -41,7 +41,7 @@ const (
 
 var deviceName = regexp.MustCompile(`^(?:auto|cpu|cuda(?::(\d{1,4}))?)?$`)
 
-var precisions = map[string]kernels.DType{"": 0, "auto": 0, "fp32": kernels.F32, "bf16": kernels.BF16}
+var precisions = map[string]kernels.DType{"": 0, "auto": 0, "fp32": kernels.F32, "bf16": kernels.BF16, "int8": kernels.I8, "fp8": kernels.F8}
 
 // Validate reports a setting that no machine could satisfy.
 func (o Options) Validate() error {
@@ -50,7 +50,7 @@ func (o Options) Validate() error {
 	case !deviceName.MatchString(o.Device):
 		return fmt.Errorf("unknown device %q: use auto, cpu, cuda or cuda:N", o.Device)
 	case !known:
-		return fmt.Errorf("unknown precision %q: use auto, fp32 or bf16", o.Precision)
+		return fmt.Errorf("unknown precision %q: use auto, fp32, bf16, int8 or fp8", o.Precision)
 	case o.Threads < 0 || o.Threads > 4096:
 		return fmt.Errorf("cannot use %d threads: give 1 to 4096, or 0 for every core", o.Threads)
 	case o.MemoryLimit < 0:
@@ -90,23 +90,27 @@ func Open(options Options) (*Device, error) {
 
 func (d *Device) openBackend() (kernels.Device, error) {
 	name, precision := cmp.Or(d.options.Device, "auto"), precisions[d.options.Precision]
-	if name != "cpu" {
+	needsGPU := precision == kernels.BF16 || precision == kernels.F8
+	if precision == kernels.I8 && name != "auto" && name != "cpu" {
+		return nil, errors.New("int8 is for the CPU; a GPU has fp8")
+	}
+	if name != "cpu" && precision != kernels.I8 {
 		ordinal, _ := strconv.Atoi(deviceName.FindStringSubmatch(name)[1]) // none gives 0
 		gpu, err := cuda.Open(cuda.Options{Ordinal: ordinal, Precision: precision})
 		if err == nil {
 			return gpu, nil
 		}
-		if name != "auto" || precision == kernels.BF16 {
+		if name != "auto" || needsGPU {
 			return nil, err
 		}
 		if !errors.Is(err, cuda.ErrNoGPU) {
 			d.passedOver = err
 		}
 	}
-	if precision == kernels.BF16 {
-		return nil, errors.New("the CPU computes in fp32; bf16 needs a GPU")
+	if needsGPU {
+		return nil, fmt.Errorf("the CPU computes in fp32 or int8; %v needs a GPU", precision)
 	}
-	return cpu.Open(cpu.Options{Threads: d.options.Threads})
+	return cpu.Open(cpu.Options{Threads: d.options.Threads, Coarse: precision == kernels.I8})
 }
 
 // Info describes the device.
@@ -120,7 +124,7 @@ func (d *Device) Kind() string {
 
 // String names the device and its precision, and says why "auto" passed over a GPU if it did.
 func (d *Device) String() string {
-	text := fmt.Sprintf("%s (%s), %v", d.info.Name, d.info.Description, d.info.Compute)
+	text := fmt.Sprintf("%s (%s), %v", d.info.Name, d.info.Description, cmp.Or(d.info.Coarse, d.info.Compute))
 	if d.passedOver != nil {
 		text += fmt.Sprintf("; not the GPU, because %v", d.passedOver)
 	}

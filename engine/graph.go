@@ -9,7 +9,8 @@ import (
 // Tensor is a value within a [Graph]. The zero Tensor stands for an absent one.
 type Tensor struct {
 	kernels.Tensor
-	node *node // nil if no gradient can flow through it
+	F8   kernels.Tensor // optional: the same value, for a coarse product
+	node *node          // nil if no gradient can flow through it
 }
 
 // Detach returns the same value, cut off from the tape.
@@ -30,13 +31,13 @@ const (
 
 // Graph is a step under construction. Nothing runs while it is built.
 type Graph struct {
-	mode    Mode
-	compute kernels.DType
-	calls   []func(kernels.Recorder)
-	blocks  []*block
-	blockOf map[*kernels.Buffer]*block
-	uses    []use
-	err     error
+	mode            Mode
+	compute, coarse kernels.DType
+	calls           []func(kernels.Recorder)
+	blocks          []*block
+	blockOf         map[*kernels.Buffer]*block
+	uses            []use
+	err             error
 
 	randomKey Tensor
 	sites     uint32
@@ -46,6 +47,9 @@ type Graph struct {
 
 // Compute returns the type of activations.
 func (g *Graph) Compute() kernels.DType { return g.compute }
+
+// Coarse returns the 8-bit type in which hidden layers multiply, or zero.
+func (g *Graph) Coarse() kernels.DType { return g.coarse }
 
 // Fail makes the recording end with err, unless it has failed already.
 func (g *Graph) Fail(err error) { g.err = cmp.Or(g.err, err) }
@@ -135,5 +139,5 @@ func (g *Graph) Weight(p *Parameter, dtype kernels.DType) Tensor {
 	if g.mode == Inference || p.set.Gradients == nil {
 		return Tensor{Tensor: p.In(flat)}
 	}
-	return Tensor{p.In(flat), g.leaf(p)}
+	return Tensor{Tensor: p.In(flat), node: g.leaf(p)}
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/kernels"
 )
@@ -10,13 +12,18 @@ type Parameter struct {
 	Name       string
 	Rows, Cols int
 	Decay      bool // whether weight decay applies
+	Coarse     bool // a device that multiplies in 8 bits may round it
 
 	set   *Parameters
-	start int // element in the flat arrays
+	start int     // element in the flat arrays
+	step  float32 // of its F8 copy
 }
 
 // In returns the parameter's part of a flat array that is laid out like its set.
 func (p *Parameter) In(flat *Array) kernels.Tensor { return flat.View(p.start, p.Rows, p.Cols) }
+
+// InF8 returns a coarse parameter over its step, on a device that multiplies in F8.
+func (p *Parameter) InF8() (weights kernels.Tensor, step float32) { return p.In(p.set.coarse), p.step }
 
 // Read fills values with the parameter's own.
 func (p *Parameter) Read(values []float32) error {
@@ -32,6 +39,7 @@ type Parameters struct {
 	Decayed   int    // the weights that decay come first, and take this many elements
 
 	device *Device
+	coarse *Array // F8, on a device that multiplies in that
 	list   []*Parameter
 }
 
@@ -57,12 +65,15 @@ func (s *Parameters) Place(d *Device) (err error) {
 		for _, p := range s.list {
 			if p.Decay == decay {
 				p.start = total
-				total += kernels.Align(2*p.Rows*p.Cols) / 2 // aligned in the narrowest type
+				total += kernels.Align(2*p.Rows*p.Cols) / 2 // aligned in bf16
 			}
 		}
 	}
 	if s.Values, err = d.NewArray(kernels.F32, 1, total); err == nil && d.info.Compute != kernels.F32 {
 		s.Rounded, err = d.NewArray(d.info.Compute, 1, total)
+	}
+	if err == nil && d.info.Coarse == kernels.F8 {
+		s.coarse, err = d.NewArray(kernels.F8, 1, total)
 	}
 	return err
 }
@@ -78,6 +89,9 @@ func (s *Parameters) Import(flat *Array, source func(p *Parameter, values []floa
 		if err := source(p, values); err != nil {
 			return err
 		}
+		if s.coarse != nil && p.Coarse {
+			p.step = max(slices.Max(values), -slices.Min(values), 1e-30) / kernels.MaxF8
+		}
 		return s.device.Write(p.In(flat), raw.Bytes(values))
 	})
 	if err != nil || flat != s.Values || s.Rounded == nil {
@@ -92,6 +106,11 @@ func (s *Parameters) Copy(dst, src *Array) error {
 		g.convert(dst.Tensor, src.Tensor)
 		if dst == s.Values && s.Rounded != nil {
 			g.convert(s.Rounded.Tensor, src.Tensor)
+		}
+		for _, p := range s.list {
+			if p.step > 0 {
+				Emit(g, kernels.Recorder.Convert, kernels.Convert{Out: p.In(s.coarse), X: p.In(s.Values), Step: p.step})
+			}
 		}
 	})
 }
@@ -124,5 +143,6 @@ func (s *Parameters) each(visit func(p *Parameter, values []float32) error) erro
 func (s *Parameters) Free() {
 	s.Values.Free()
 	s.Rounded.Free()
+	s.coarse.Free()
 	s.Gradients.Free()
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"math/bits"
 	"sync"
 
@@ -21,7 +22,10 @@ type Step struct {
 
 // Record calls build once to describe a step. Device memory is taken at its first launch.
 func (d *Device) Record(mode Mode, build func(g *Graph)) (*Step, error) {
-	g := &Graph{mode: mode, compute: d.info.Compute, blockOf: map[*kernels.Buffer]*block{}}
+	if mode == Training && d.info.Coarse != 0 {
+		return nil, fmt.Errorf("%v is for inference: train with another precision", d.info.Coarse)
+	}
+	g := &Graph{mode: mode, compute: d.info.Compute, coarse: d.info.Coarse, blockOf: map[*kernels.Buffer]*block{}}
 	g.leaves = map[*Parameter]*node{}
 	build(g)
 	if g.err != nil {

@@ -38,6 +38,11 @@ type MatMul struct {
 	// ConstantB promises that only Device.Write, Convert and AdamW change B, and seldom, so a back
 	// end may keep a rearranged copy.
 	ConstantB bool
+	// Coarse lets a device with [Info.Coarse] round A and B to 8 bits. B is then constant and transposed.
+	// A device that rounds to F8 is given A and B in that type, with sides that are multiples of 16.
+	// Its weights are Step B, Bias is BF16, and Out is BF16 or F8.
+	Coarse bool
+	Step   float32
 }
 
 // Depth returns the number of terms in each sum.
@@ -61,8 +66,13 @@ func (op MatMul) Check() {
 	}
 	operand("A", op.A, op.Out.Rows, op.Depth(), op.TransposeA)
 	operand("B", op.B, op.Depth(), op.Out.Cols, op.TransposeB)
-	is.need("Out", op.Out, op.Out.Rows, op.Out.Cols, op.A.DType, F32)
-	is.allow("Bias", op.Bias, 1, op.Out.Cols, op.Out.DType)
+	wide, bias := F32, op.Out.DType
+	if op.A.DType == F8 {
+		wide, bias = BF16, BF16
+	}
+	is.need("Out", op.Out, op.Out.Rows, op.Out.Cols, op.A.DType, wide)
+	is.allow("Bias", op.Bias, 1, op.Out.Cols, bias)
+	is.holds(!op.Coarse || op.ConstantB && op.TransposeB && !op.TransposeA && !op.Accumulate, "a coarse product is a linear layer in inference")
 	is.holds(!op.Accumulate || !op.Bias.Present() && op.Activation == Identity, "Accumulate excludes a bias and an activation")
 }
 
@@ -117,10 +127,15 @@ func (op Add) Check() {
 // Convert copies X to Out, rounding to nearest even.
 type Convert struct {
 	Out, X Tensor // each compute or F32
+	// On a device that rounds to F8, Out may have that type. It is then X / Step, held within F8's range.
+	Step float32
 }
 
+// MaxF8 is the largest finite F8.
+const MaxF8 = 448
+
 // Check implements [Op].
-func (op Convert) Check() { shapes("Convert").need("Out", op.Out, op.X.Rows, op.X.Cols, F32, BF16) }
+func (op Convert) Check() { shapes("Convert").need("Out", op.Out, op.X.Rows, op.X.Cols, F32, BF16, F8) }
 
 // Clear sets every byte of Out to zero.
 type Clear struct {

@@ -42,6 +42,7 @@ type Info struct {
 	Name        string // as the user selects it: "cpu" or "cuda:0"
 	Description string // the hardware, in words
 	Compute     DType  // the type of activations and of a product's operands
+	Coarse      DType  // I8 or F8, if that is what [MatMul.Coarse] rounds to
 	BatchTokens int    // the number of rows at which inference is fastest
 	Queue       int    // how many launches are worth keeping in flight
 }

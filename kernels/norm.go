@@ -60,6 +60,7 @@ func (op Embed) Check() {
 type AddNorm struct {
 	Out, X   Tensor // compute
 	Residual Tensor // optional, compute
+	Coarse   Tensor // optional, on a device that rounds to F8: Out in that type
 	Norm     LayerNorm
 	Dropout  Dropout
 }
@@ -68,6 +69,7 @@ type AddNorm struct {
 func (op AddNorm) Check() {
 	const is = shapes("AddNorm")
 	is.like("X", op.X, op.Out)
+	is.allow("Coarse", op.Coarse, op.Out.Rows, op.Out.Cols, F8)
 	is.allowLike("Residual", op.Residual, op.Out)
 	op.Norm.check(is, op.Out)
 	op.Dropout.check(is)

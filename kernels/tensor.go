@@ -15,12 +15,16 @@ const (
 	BF16
 	I32
 	F64 // only for long sums
+	I8  // only within a coarse product
+	F8  // e4m3, for the operands of a coarse product
 )
 
 // Size returns the bytes in one element.
-func (d DType) Size() int { return [...]int{4, F32: 4, BF16: 2, I32: 4, F64: 8}[d] }
+func (d DType) Size() int { return [...]int{4, F32: 4, BF16: 2, I32: 4, F64: 8, I8: 1, F8: 1}[d] }
 
-func (d DType) String() string { return [...]string{"none", "fp32", "bf16", "int32", "fp64"}[d] }
+func (d DType) String() string {
+	return [...]string{"none", "fp32", "bf16", "int32", "fp64", "int8", "fp8"}[d]
+}
 
 // Buffer is a place in device memory. Tensors point to it, so that the engine can describe a whole
 // step first and choose the places afterwards.

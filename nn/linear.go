@@ -33,11 +33,14 @@ func (l Linear) Logits(g *engine.Graph, x engine.Tensor) engine.Tensor {
 // product always adds the bias, but finds its gradient only if given trainedBias. Otherwise that
 // is left to the next operation, which reads the same rows anyway.
 func (l Linear) product(g *engine.Graph, x engine.Tensor, dtype kernels.DType, f kernels.Activation, trainedBias engine.Tensor) engine.Tensor {
+	if l.inF8(g) {
+		return l.productInF8(g, x, dtype, f)
+	}
 	weight := g.Weight(l.Weight, g.Compute())
 	out := g.Result("Linear", engine.Shape(x.Tensor, l.Weight.Rows, dtype), x, weight, trainedBias)
 	engine.Emit(g, kernels.Recorder.MatMul, kernels.MatMul{
 		Out: out.Tensor, A: x.Tensor, B: weight.Tensor, TransposeB: true, ConstantB: !weight.Tracked(),
-		Bias: g.Weight(l.Bias, dtype).Tensor, Activation: f,
+		Bias: g.Weight(l.Bias, dtype).Tensor, Activation: f, Coarse: l.Weight.Coarse && g.Coarse() == kernels.I8,
 	})
 	g.Rule(out, func(dOut kernels.Tensor) {
 		if dBias := g.Gradient(trainedBias); dBias.Present() {

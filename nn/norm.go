@@ -55,8 +55,11 @@ func (n LayerNorm) Residual(g *engine.Graph, linear Linear, x, residual engine.T
 	projected := linear.product(g, x, g.Compute(), kernels.Identity, engine.Tensor{})
 	bias, drop := g.Weight(linear.Bias, kernels.F32), g.Dropout(dropout)
 	r := n.result(g, "AddNorm", x.Tensor, projected, residual, bias)
+	if linear.inF8(g) { // then the next layer is likely to be, too
+		r.out.F8 = g.Temporary(engine.Shape(r.out.Tensor, r.out.Cols, kernels.F8))
+	}
 	engine.Emit(g, kernels.Recorder.AddNorm, kernels.AddNorm{
-		Out: r.out.Tensor, X: projected.Tensor, Residual: residual.Tensor, Norm: r.norm, Dropout: drop,
+		Out: r.out.Tensor, Coarse: r.out.F8, X: projected.Tensor, Residual: residual.Tensor, Norm: r.norm, Dropout: drop,
 	})
 	g.Rule(r.out, func(dOut kernels.Tensor) {
 		r.backward(g, kernels.NormBackward{

@@ -75,7 +75,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.options.Engine.Device, "device", "auto", "auto, cpu, cuda, cuda:N or cuda:all")
-	flags.StringVar(&a.options.Engine.Precision, "precision", "auto", "auto, fp32 or bf16")
+	flags.StringVar(&a.options.Engine.Precision, "precision", "auto", "auto, fp32 or bf16; for an encoder in inference, also int8 (CPU) or fp8 (GPU)")
 	flags.IntVar(&a.options.Engine.Threads, "threads", 0, "processor threads (default: one for each core)")
 	flags.IntVar(&a.memoryMiB, "memory-limit", 0, "`MiB` of device memory that tensors may take (default: no limit)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress and no notes")

@@ -17,6 +17,7 @@ import (
 type Options struct {
 	Threads      int
 	Instructions string // one of InstructionSets
+	Coarse       bool   // round the operands of coarse products to int8
 }
 
 // InstructionSets names the instruction sets that this processor can run, the fastest first.
@@ -32,6 +33,7 @@ func InstructionSets() []string {
 type Device struct {
 	simd     *simd.Set
 	pool     *pool
+	coarse   bool
 	partials scratch // one operation's partial sums
 	world    *mpi.World
 	fault    error // of a sum over the ranks; it lasts
@@ -45,23 +47,30 @@ func Open(options Options) (*Device, error) {
 		return nil, fmt.Errorf("this processor cannot run %q; it has %q", options.Instructions, names)
 	}
 	set := simd.Supported()[chosen]
+	if options.Coarse && set.ByteTile == nil {
+		set = simd.Supported()[chosen+1] // AVX2's bytes are faster than AVX-512's floats
+	}
 	workers, err := newPool(cmp.Or(options.Threads, runtime.GOMAXPROCS(0)), set)
 	if err != nil {
 		return nil, err
 	}
-	return &Device{simd: set, pool: workers}, nil
+	return &Device{simd: set, pool: workers, coarse: options.Coarse}, nil
 }
 
 // Info implements [kernels.Device].
 func (d *Device) Info() kernels.Info {
 	threads := len(d.pool.workers)
-	return kernels.Info{
+	info := kernels.Info{
 		Name:        "cpu",
 		Description: fmt.Sprintf("%d threads, %s", threads, d.simd.Name),
 		Compute:     kernels.F32,
 		BatchTokens: min(512*threads, 8192),
 		Queue:       1,
 	}
+	if d.coarse {
+		info.Coarse = kernels.I8
+	}
+	return info
 }
 
 // Close implements [kernels.Device].

@@ -15,6 +15,10 @@ func (r *recorder) MatMul(op kernels.MatMul) {
 		bias: floats(op.Bias), accumulate: op.Accumulate,
 	}
 	p.finish, _ = r.activation(op.Activation)
+	if r.roundsToBytes(op) {
+		r.coarseMatMul(op, p)
+		return
+	}
 	if op.ConstantB && !op.TransposeA {
 		p.packed = r.packConstant(op)
 	}
@@ -85,7 +89,7 @@ func (d *Device) divide(p *product, rows, depth int) grid {
 
 type packedKey struct {
 	offset, rows, cols int
-	transposed         bool
+	transposed, coarse bool
 }
 
 // packedMatrix is a constant operand in panels, shared by all programs that use it.
@@ -94,13 +98,19 @@ type packedMatrix struct {
 	version int // of the source when it was packed
 }
 
-// packConstant records a call that packs op.B if it has changed, and returns the panels.
 func (r *recorder) packConstant(op kernels.MatMul) []float32 {
-	source, b, depth, tileCols := memoryOf(op.B), matrixOf(op.B), op.Depth(), r.simd.TileCols
-	panelCount := ceilDiv(op.Out.Cols, tileCols)
-	key := packedKey{op.B.Buffer.Offset + op.B.Offset, op.B.Rows, op.B.Cols, op.TransposeB}
+	b, depth, tileCols := matrixOf(op.B), op.Depth(), r.simd.TileCols
+	return r.keepCopy(op, false, ceilDiv(op.Out.Cols, tileCols)*tileCols*depth, func(panels []float32, panel int) {
+		cols := span{0, op.Out.Cols}.piece(panel*tileCols, tileCols)
+		packPanels(r.simd, panels[cols.from*depth:], &b, op.TransposeB, cols, span{0, depth})
+	})
+}
+
+// keepCopy records a call that packs each panel of op.B if that has changed, and returns the panels.
+func (r *recorder) keepCopy(op kernels.MatMul, coarse bool, words int, pack func(panels []float32, panel int)) []float32 {
+	source, key := memoryOf(op.B), packedKey{op.B.Buffer.Offset + op.B.Offset, op.B.Rows, op.B.Cols, op.TransposeB, coarse}
 	if source.packed[key] == nil {
-		copied, err := mapMemory(4 * panelCount * tileCols * depth)
+		copied, err := mapMemory(4 * words)
 		if err != nil {
 			r.err = err
 			return nil
@@ -112,14 +122,11 @@ func (r *recorder) packConstant(op kernels.MatMul) []float32 {
 	}
 	packed := source.packed[key]
 	panels := raw.As[float32](packed.memory.bytes)
-	pack := func(_ *worker, panel int) {
-		cols := span{0, op.Out.Cols}.piece(panel*tileCols, tileCols)
-		packPanels(r.simd, panels[cols.from*depth:], &b, op.TransposeB, cols, span{0, depth})
-	}
+	task := func(_ *worker, panel int) { pack(panels, panel) }
 	r.add(func() {
 		if packed.version != source.version {
 			packed.version = source.version
-			r.pool.run(panelCount, pack)
+			r.pool.run(ceilDiv(op.Out.Cols, r.simd.TileCols), task)
 		}
 	})
 	return panels

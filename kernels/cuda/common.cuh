@@ -71,6 +71,24 @@ INLINE void store(bf16* to, const float (&x)[N]) {
   }
 }
 
+// fp8 is e4m3. Only cards from Ada on can round to it, and no other is asked to.
+struct fp8 {
+  unsigned char bits;
+};
+
+template <int N>
+INLINE void store(fp8* to, const float (&x)[N]) {
+#if __CUDA_ARCH__ >= 890
+  struct alignas(N < 2 ? 2 : N) {
+    unsigned short pair[(N + 1) / 2];
+  } rounded;
+#pragma unroll
+  for (int i = 0; i < N; i += 2) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(rounded.pair[i / 2]) : "f"(x[(i + 1) % N]), "f"(x[i]));
+  if constexpr (N == 1) to->bits = rounded.pair[0];
+  else *reinterpret_cast<decltype(rounded)*>(to) = rounded;
+#endif
+}
+
 // load_if gives zeros unless the condition holds.
 template <int N, class Element>
 INLINE void load_if(bool condition, float (&x)[N], const Element* from) {

@@ -19,7 +19,7 @@ var sources embed.FS
 // module is a source file with the macros that specialise it, as in "T=bf16 WIDTH=768".
 type module struct{ file, macros string }
 
-var typeNames = map[kernels.DType]string{kernels.F32: "float", kernels.BF16: "bf16"}
+var typeNames = map[kernels.DType]string{kernels.F32: "float", kernels.BF16: "bf16", kernels.F8: "fp8"}
 
 // embedded returns the sources whose names match the pattern.
 func embedded(pattern string) (found []nvidia.Source) {

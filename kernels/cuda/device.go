@@ -18,6 +18,7 @@ var ErrNoGPU = nvidia.ErrNoGPU
 const (
 	oldestCapability = 75 // Turing
 	bf16Capability   = 80 // Ampere
+	fp8Capability    = 89 // Ada
 
 	// workspaceBytes is what NVIDIA advises for cuBLASLt on Hopper. Our kernels keep their partial
 	// sums there too, since one stream runs everything in turn.
@@ -27,7 +28,7 @@ const (
 // Options choose a card and its precision.
 type Options struct {
 	Ordinal   int
-	Precision kernels.DType // F32 or BF16; zero takes BF16 if the card has it
+	Precision kernels.DType // F32, BF16 or F8; zero takes BF16 if the card has it
 }
 
 // Device implements [kernels.Device].
@@ -95,6 +96,10 @@ func describe(card nvidia.Card, options Options) (kernels.Info, error) {
 	switch {
 	case card.Capability < oldestCapability:
 		return info, fmt.Errorf("%s (%s) is older than Turing, compute capability 7.5", info.Name, info.Description)
+	case info.Compute == kernels.F8 && card.Capability < fp8Capability:
+		return info, fmt.Errorf("%s (%s) has no fp8, which needs compute capability 8.9", info.Name, info.Description)
+	case info.Compute == kernels.F8:
+		info.Compute, info.Coarse = kernels.BF16, kernels.F8
 	case card.Capability >= bf16Capability:
 		info.Compute = cmp.Or(info.Compute, kernels.BF16)
 	case info.Compute == kernels.BF16:

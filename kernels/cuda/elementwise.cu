@@ -121,3 +121,11 @@ KERNEL __launch_bounds__(BLOCK_THREADS) from_float(Shape s, T* out, const float*
 KERNEL __launch_bounds__(BLOCK_THREADS) to_float(Shape s, float* out, const T* in) {
   EACH_PASS(row, s) Rows(in, s, row).write(out, s, row);
 }
+
+KERNEL __launch_bounds__(BLOCK_THREADS) to_fp8(Shape s, fp8* out, const T* in, float factor) {
+  EACH_PASS(row, s) {
+    Rows r(in, s, row);
+    EACH_ELEMENT(i, j) r.x[i][j] *= factor;
+    r.write(out, s, row);
+  }
+}

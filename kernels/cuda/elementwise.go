@@ -73,9 +73,12 @@ func (r *recorder) Add(op kernels.Add) {
 }
 
 func (r *recorder) Convert(op kernels.Convert) {
-	if op.X.DType == kernels.F32 {
+	switch {
+	case op.Out.DType == kernels.F8:
+		r.elementwise("to_fp8", op.X.DType, op.X, op.Out, op.X, 1/op.Step)
+	case op.X.DType == kernels.F32:
 		r.elementwise("from_float", op.Out.DType, op.X, op.Out, op.X)
-	} else {
+	default:
 		r.elementwise("to_float", op.X.DType, op.X, op.Out, op.X)
 	}
 }

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"cmp"
+
 	"github.com/medley/medley/kernels"
 	"github.com/medley/medley/kernels/cuda/internal/nvidia"
 )
@@ -9,18 +11,18 @@ import (
 // is its own transpose in column-major order.
 func (r *recorder) MatMul(op kernels.MatMul) {
 	problem := nvidia.Problem{A: layoutOf(op.B), B: layoutOf(op.A), D: layoutOf(op.Out), TransposeA: op.TransposeB, TransposeB: op.TransposeA}
-	operands := nvidia.Operands{A: addressOf(op.B), B: addressOf(op.A), D: addressOf(op.Out), Bias: addressOf(op.Bias)}
+	operands := nvidia.Operands{A: addressOf(op.B), B: addressOf(op.A), D: addressOf(op.Out), Bias: addressOf(op.Bias), Scale: cmp.Or(op.Step, 1)}
 	problem.Accumulate = op.Accumulate
 	// Epilogues are sure to exist only for aligned results of the operands' type.
 	bias, f := op.Bias, op.Activation
-	if op.Out.DType == op.A.DType && op.Out.Cols%8 == 0 {
+	if op.Out.DType == op.A.DType && op.Out.Cols%8 == 0 || op.A.DType == kernels.F8 {
 		if bias.Present() {
 			problem.Epilogue, bias = nvidia.EpilogueBias, kernels.Tensor{}
 		}
 		switch {
 		case f == kernels.ReLU:
 			problem.Epilogue, f = problem.Epilogue|nvidia.EpilogueReLU, kernels.Identity
-		case f != kernels.Identity && op.Out.DType == kernels.BF16:
+		case f != kernels.Identity && op.Out.DType != kernels.F32:
 			problem.Epilogue, f = problem.Epilogue|nvidia.EpilogueGELU, kernels.Identity
 		}
 	}
@@ -33,11 +35,9 @@ func (r *recorder) MatMul(op kernels.MatMul) {
 	}
 }
 
+var blasTypes = map[kernels.DType]int{kernels.F32: nvidia.TypeF32, kernels.BF16: nvidia.TypeBF16, kernels.F8: nvidia.TypeF8}
+
 func layoutOf(t kernels.Tensor) nvidia.Layout {
 	address := addressOf(t) | kernels.Alignment
-	layout := nvidia.Layout{Type: nvidia.TypeF32, Rows: t.Cols, Cols: t.Rows, Alignment: int(address & -address)}
-	if t.DType == kernels.BF16 {
-		layout.Type = nvidia.TypeBF16
-	}
-	return layout
+	return nvidia.Layout{Type: blasTypes[t.DType], Rows: t.Cols, Cols: t.Rows, Alignment: int(address & -address)}
 }

@@ -94,7 +94,7 @@ KERNEL __launch_bounds__(BLOCK_THREADS) embed(T* out, Lookups lookups, Norm norm
 }
 
 KERNEL __launch_bounds__(BLOCK_THREADS)
-    add_norm(T* out, const T* in, const T* residual, Norm norm, Dropout dropout, const int* live, int rows) {
+    add_norm(T* out, fp8* coarse, const T* in, const T* residual, Norm norm, Dropout dropout, const int* live, int rows) {
   int row = blockIdx.x * BLOCK_WARPS + warp();
   if (row >= rows) return;
   Row r;
@@ -106,6 +106,7 @@ KERNEL __launch_bounds__(BLOCK_THREADS)
     norm.apply(r, row);
   }
   r.write(out, row);
+  if (coarse) r.write(coarse, row);
 }
 
 // A warp takes many rows, and sums the three parameters' gradients over them in registers.

@@ -38,7 +38,7 @@ func (r *recorder) Embed(op kernels.Embed) {
 
 func (r *recorder) AddNorm(op kernels.AddNorm) {
 	r.launch(normModule(op.Out), "add_norm", warpPerRow(op.Out.Rows), dim{X: blockThreads},
-		op.Out, op.X, op.Residual, normOf(op.Norm), op.Dropout, op.Out.Live, op.Out.Rows)
+		op.Out, op.Coarse, op.X, op.Residual, normOf(op.Norm), op.Dropout, op.Out.Live, op.Out.Rows)
 }
 
 // NormBackward launches a block for each multiprocessor, which is all that its registers allow.

@@ -13,9 +13,9 @@ KERNEL fill_random(T* out, int count, size_t seed) {
 KERNEL checksum(const T* x, int count, unsigned long long* total) {
   unsigned sum = 0;
   for (size_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
-    float value[1];
-    load(value, x + i);
-    sum += mix(__float_as_uint(value[0]) + mix(i));
+    unsigned bits = 0;
+    memcpy(&bits, x + i, sizeof(T));
+    sum += mix(bits + mix(i));
   }
   atomicAdd(total, sum);
 }

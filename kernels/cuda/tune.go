@@ -37,7 +37,7 @@ func (d *Device) algorithm(problem nvidia.Problem, bias uintptr) (_ nvidia.Algor
 	}
 	choice := []byte{0}
 	// Float32 serves parity and older cards, where tuning would take longer than it saves.
-	if len(offered) > 1 && problem.A.Type == nvidia.TypeBF16 && problem.D.Rows*problem.D.Cols >= tunedElements {
+	if len(offered) > 1 && problem.A.Type != nvidia.TypeF32 && problem.D.Rows*problem.D.Cols >= tunedElements {
 		tuned, err := cached(fmt.Sprint(d.card, d.blas.Version, problem, offered), func() ([]byte, error) {
 			fastest, err := d.fastest(problem, offered)
 			return []byte{byte(fastest)}, err
@@ -54,7 +54,7 @@ func (d *Device) algorithm(problem nvidia.Problem, bias uintptr) (_ nvidia.Algor
 
 // fastest tries the algorithms on random operands of its own, since the real ones may be in use.
 func (d *Device) fastest(problem nvidia.Problem, offered []nvidia.Algorithm) (best int, err error) {
-	layouts := []nvidia.Layout{problem.A, problem.B, problem.D, {Type: problem.D.Type, Rows: problem.D.Rows, Cols: 1}}
+	layouts := []nvidia.Layout{problem.A, problem.B, problem.D, {Type: problem.BiasType(), Rows: problem.D.Rows, Cols: 1}}
 	var addresses [4]uintptr
 	for i, l := range layouts {
 		if addresses[i], err = d.allocate(l.Rows * l.Cols * dtypeOf(l).Size()); err != nil {
@@ -65,7 +65,7 @@ func (d *Device) fastest(problem nvidia.Problem, offered []nvidia.Algorithm) (be
 			return 0, err
 		}
 	}
-	operands := nvidia.Operands{A: addresses[0], B: addresses[1], D: addresses[2], Bias: addresses[3]}
+	operands := nvidia.Operands{A: addresses[0], B: addresses[1], D: addresses[2], Bias: addresses[3], Scale: 1}
 	runs := min(ceilDiv(timedWork, problem.A.Rows*problem.A.Cols*problem.D.Cols), timedRuns)
 	var wanted uint64
 	shortest := float32(math.Inf(1))
@@ -135,8 +135,10 @@ func (d *Device) runTuningKernel(name string, l nvidia.Layout, address, argument
 }
 
 func dtypeOf(l nvidia.Layout) kernels.DType {
-	if l.Type == nvidia.TypeBF16 {
-		return kernels.BF16
+	for dtype, code := range blasTypes {
+		if code == l.Type {
+			return dtype
+		}
 	}
-	return kernels.F32
+	return 0
 }

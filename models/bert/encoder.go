@@ -43,11 +43,11 @@ func NewEncoder(set *engine.Parameters, c Config) *Encoder {
 	for i := range c.Layers {
 		name := fmt.Sprintf("encoder.layer.%d.", i)
 		e.layers = append(e.layers, layer{
-			qkv:          nn.NewLinear(set, name+"attention.self."+joinedProjections, c.Width, 3*c.Width),
-			attended:     nn.NewLinear(set, name+"attention.output.dense", c.Width, c.Width),
+			qkv:          nn.NewCoarseLinear(set, name+"attention.self."+joinedProjections, c.Width, 3*c.Width),
+			attended:     nn.NewCoarseLinear(set, name+"attention.output.dense", c.Width, c.Width),
 			attendedNorm: norm(name + "attention.output"),
-			up:           nn.NewLinear(set, name+"intermediate.dense", c.Width, c.Intermediate),
-			down:         nn.NewLinear(set, name+"output.dense", c.Intermediate, c.Width),
+			up:           nn.NewCoarseLinear(set, name+"intermediate.dense", c.Width, c.Intermediate),
+			down:         nn.NewCoarseLinear(set, name+"output.dense", c.Intermediate, c.Width),
 			downNorm:     norm(name + "output"),
 		})
 	}
@@ -77,7 +77,7 @@ func (e *Encoder) Forward(g *engine.Graph, in Input) engine.Tensor {
 	for _, l := range e.layers {
 		attended := nn.Attention(g, l.qkv.Forward(g, x, kernels.Identity), in.Sequences(), e.Heads, e.AttentionDropout)
 		x = l.attendedNorm.Residual(g, l.attended, attended, x, attendedDropout)
-		x = l.downNorm.Residual(g, l.down, l.up.Forward(g, x, activations[e.Activation]), x, e.Dropout)
+		x = l.downNorm.Residual(g, l.down, l.up.Into(g, l.down, x, activations[e.Activation]), x, e.Dropout)
 	}
 	return nn.Dropout(g, x, e.headDropout())
 }

@@ -5,7 +5,11 @@ import "golang.org/x/sys/cpu"
 func native() []*Set {
 	var sets []*Set
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
-		sets = append(sets, &avx512)
+		set := avx512
+		if cpu.X86.HasAVX512VNNI {
+			set.ByteSet = ByteSet{127, byteTileAVX512, boundsAVX512, roundAVX512}
+		}
+		sets = append(sets, &set)
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		sets = append(sets, &avx2)
@@ -15,7 +19,8 @@ func native() []*Set {
 
 var avx2 = Set{
 	Name: "AVX2", TileCols: 16, Tile: tileAVX2, Transpose8: transpose8AVX2,
-	Add: addAVX2, Mul: mulAVX2, MulAdd: mulAddAVX2, Affine: affineAVX2, Axpy: axpyAVX2,
+	ByteSet: ByteSet{63, byteTileAVX2, boundsAVX2, roundAVX2},
+	Add:     addAVX2, Mul: mulAVX2, MulAdd: mulAddAVX2, Affine: affineAVX2, Axpy: axpyAVX2,
 	Sum: sumAVX2, Dot: dotAVX2, Softmax: softmaxAVX2, Dropout: dropoutAVX2, Adam: adamAVX2,
 	ReLU: reluAVX2, GELU: geluAVX2, GELUTanh: geluTanhAVX2,
 	ReLUSlope: reluSlopeAVX2, GELUSlope: geluSlopeAVX2, GELUTanhSlope: geluTanhSlopeAVX2,

@@ -10,7 +10,7 @@ import (
 const portableTileCols = 16
 
 var portable = Set{
-	SequenceSet: portableSequence, TranslationSet: portableTranslation,
+	ByteSet: portableBytes, SequenceSet: portableSequence, TranslationSet: portableTranslation,
 	Name: "portable Go", TileCols: portableTileCols, Tile: tile,
 	Transpose8: func(dst []float32, ldDst int, src []float32, ldSrc, cols int) {
 		transpose(dst, ldDst, src, ldSrc, 8, cols)

@@ -6,6 +6,15 @@ package simd
 func tileAVX2(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
 
 //go:noescape
+func byteTileAVX2(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int, ofRows []float32, ofCols []float32)
+
+//go:noescape
+func boundsAVX2(x []float32) (low float32, high float32)
+
+//go:noescape
+func roundAVX2(dst []uint8, x []float32, scale float32, shift float32)
+
+//go:noescape
 func addAVX2(dst []float32, a []float32, b []float32)
 
 //go:noescape
@@ -130,6 +139,15 @@ func sparseAdamAVX2(weights []float32, sums []float32, mean []float32, variance 
 
 //go:noescape
 func tileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int)
+
+//go:noescape
+func byteTileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int, ofRows []float32, ofCols []float32)
+
+//go:noescape
+func boundsAVX512(x []float32) (low float32, high float32)
+
+//go:noescape
+func roundAVX512(dst []uint8, x []float32, scale float32, shift float32)
 
 //go:noescape
 func addAVX512(dst []float32, a []float32, b []float32)

@@ -555,6 +555,937 @@ DATA ramp00000001<>+48(SB)/8, $0x0000000d0000000c
 DATA ramp00000001<>+56(SB)/8, $0x0000000f0000000e
 GLOBL ramp00000001<>(SB), RODATA|NOPTR, $64
 
+// func byteTileAVX2(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int, ofRows []float32, ofCols []float32)
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
+TEXT ·byteTileAVX2(SB), NOSPLIT, $0-192
+	MOVQ       c_base+0(FP), AX
+	MOVQ       ldc+24(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	MOVQ       cols+128(FP), AX
+	CMPQ       AX, $0x08
+	JLE        narrower15
+	MOVQ       lda+56(FP), AX
+	SHLQ       $0x02, AX
+	MOVQ       rows+120(FP), CX
+	MOVQ       a_base+32(FP), DX
+	LEAQ       (DX)(AX*1), BX
+	CMPQ       CX, $0x01
+	CMOVQLE    DX, BX
+	LEAQ       (BX)(AX*1), SI
+	CMPQ       CX, $0x02
+	CMOVQLE    BX, SI
+	LEAQ       (SI)(AX*1), DI
+	CMPQ       CX, $0x03
+	CMOVQLE    SI, DI
+	LEAQ       (DI)(AX*1), R8
+	CMPQ       CX, $0x04
+	CMOVQLE    DI, R8
+	LEAQ       (R8)(AX*1), AX
+	CMPQ       CX, $0x05
+	CMOVQLE    R8, AX
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       b_base+64(FP), CX
+	MOVQ       depth+136(FP), R9
+	XORQ       R10, R10
+	CMPQ       R9, $0x04
+	JL         summed17
+
+terms16:
+	VMOVUPS      (CX), Y12
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (DX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (BX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (SI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (DI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R8)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (AX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      64(CX), Y12
+	VMOVUPS      96(CX), Y13
+	VBROADCASTSS 4(DX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 4(BX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 4(SI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 4(DI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 4(R8)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 4(AX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      128(CX), Y12
+	VMOVUPS      160(CX), Y13
+	VBROADCASTSS 8(DX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 8(BX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 8(SI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 8(DI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 8(R8)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 8(AX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVUPS      192(CX), Y12
+	VMOVUPS      224(CX), Y13
+	VBROADCASTSS 12(DX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS 12(BX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS 12(SI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS 12(DI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS 12(R8)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS 12(AX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
+	JGE          terms16
+
+summed17:
+	CMPQ R9, $0x01
+	JL   summed19
+
+terms18:
+	VMOVUPS      (CX), Y12
+	VMOVUPS      32(CX), Y13
+	VBROADCASTSS (DX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VBROADCASTSS (BX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VBROADCASTSS (SI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VBROADCASTSS (DI)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VBROADCASTSS (R8)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y15
+	VPMADDWD     pairsOfOnes<>+0(SB), Y15, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDUBSW   Y13, Y14, Y14
+	VPMADDWD     pairsOfOnes<>+0(SB), Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VBROADCASTSS (AX)(R10*1), Y14
+	VPMADDUBSW   Y12, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDUBSW   Y13, Y14, Y12
+	VPMADDWD     pairsOfOnes<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          terms18
+
+summed19:
+	MOVQ         ofRows_base+144(FP), AX
+	MOVQ         ofCols_base+168(FP), CX
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (CX), Y0, Y0
+	VBROADCASTSS (AX), Y12
+	VMULPS       Y12, Y0, Y0
+	VBROADCASTSS 4(AX), Y12
+	VFMADD231PS  64(CX), Y12, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       32(CX), Y1, Y1
+	VBROADCASTSS (AX), Y12
+	VMULPS       Y12, Y1, Y1
+	VBROADCASTSS 4(AX), Y12
+	VFMADD231PS  96(CX), Y12, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       (CX), Y2, Y2
+	VBROADCASTSS 8(AX), Y12
+	VMULPS       Y12, Y2, Y2
+	VBROADCASTSS 12(AX), Y12
+	VFMADD231PS  64(CX), Y12, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       32(CX), Y3, Y3
+	VBROADCASTSS 8(AX), Y12
+	VMULPS       Y12, Y3, Y3
+	VBROADCASTSS 12(AX), Y12
+	VFMADD231PS  96(CX), Y12, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       (CX), Y4, Y4
+	VBROADCASTSS 16(AX), Y12
+	VMULPS       Y12, Y4, Y4
+	VBROADCASTSS 20(AX), Y12
+	VFMADD231PS  64(CX), Y12, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       32(CX), Y5, Y5
+	VBROADCASTSS 16(AX), Y12
+	VMULPS       Y12, Y5, Y5
+	VBROADCASTSS 20(AX), Y12
+	VFMADD231PS  96(CX), Y12, Y5
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       (CX), Y6, Y6
+	VBROADCASTSS 24(AX), Y12
+	VMULPS       Y12, Y6, Y6
+	VBROADCASTSS 28(AX), Y12
+	VFMADD231PS  64(CX), Y12, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       32(CX), Y7, Y7
+	VBROADCASTSS 24(AX), Y12
+	VMULPS       Y12, Y7, Y7
+	VBROADCASTSS 28(AX), Y12
+	VFMADD231PS  96(CX), Y12, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       (CX), Y8, Y8
+	VBROADCASTSS 32(AX), Y12
+	VMULPS       Y12, Y8, Y8
+	VBROADCASTSS 36(AX), Y12
+	VFMADD231PS  64(CX), Y12, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       32(CX), Y9, Y9
+	VBROADCASTSS 32(AX), Y12
+	VMULPS       Y12, Y9, Y9
+	VBROADCASTSS 36(AX), Y12
+	VFMADD231PS  96(CX), Y12, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       (CX), Y10, Y10
+	VBROADCASTSS 40(AX), Y12
+	VMULPS       Y12, Y10, Y10
+	VBROADCASTSS 44(AX), Y12
+	VFMADD231PS  64(CX), Y12, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       32(CX), Y11, Y11
+	VBROADCASTSS 40(AX), Y12
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 44(AX), Y12
+	VFMADD231PS  96(CX), Y12, Y11
+	MOVQ         c_base+0(FP), AX
+	MOVQ         ldc+24(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         start_base+88(FP), DX
+	MOVQ         ldStart+112(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         rows+120(FP), SI
+	MOVQ         cols+128(FP), DI
+	SUBQ         $0x08, DI
+	CMPQ         DI, $0x08
+	JL           ragged20
+	VMOVUPS      (DX), Y12
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(DX), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, 32(AX)
+	CMPQ         SI, $0x01
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(DX), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, 32(AX)
+	CMPQ         SI, $0x02
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(DX), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, 32(AX)
+	CMPQ         SI, $0x03
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(DX), Y0
+	VADDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, 32(AX)
+	CMPQ         SI, $0x04
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(DX), Y0
+	VADDPS       Y0, Y9, Y0
+	VMOVUPS      Y0, 32(AX)
+	CMPQ         SI, $0x05
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y10, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(DX), Y0
+	VADDPS       Y0, Y11, Y0
+	VMOVUPS      Y0, 32(AX)
+	CMPQ         SI, $0x06
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done14
+
+ragged20:
+	VMOVD        DI, X12
+	VPBROADCASTD X12, Y12
+	VPCMPGTD     ramp00000001<>+0(SB), Y12, Y12
+	VMOVUPS      (DX), Y13
+	VADDPS       Y13, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	VMASKMOVPS   32(DX), Y12, Y0
+	VADDPS       Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y12, 32(AX)
+	CMPQ         SI, $0x01
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	VMASKMOVPS   32(DX), Y12, Y0
+	VADDPS       Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y12, 32(AX)
+	CMPQ         SI, $0x02
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)
+	VMASKMOVPS   32(DX), Y12, Y0
+	VADDPS       Y0, Y5, Y0
+	VMASKMOVPS   Y0, Y12, 32(AX)
+	CMPQ         SI, $0x03
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (AX)
+	VMASKMOVPS   32(DX), Y12, Y0
+	VADDPS       Y0, Y7, Y0
+	VMASKMOVPS   Y0, Y12, 32(AX)
+	CMPQ         SI, $0x04
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y8, Y0
+	VMOVUPS      Y0, (AX)
+	VMASKMOVPS   32(DX), Y12, Y0
+	VADDPS       Y0, Y9, Y0
+	VMASKMOVPS   Y0, Y12, 32(AX)
+	CMPQ         SI, $0x05
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y10, Y0
+	VMOVUPS      Y0, (AX)
+	VMASKMOVPS   32(DX), Y12, Y0
+	VADDPS       Y0, Y11, Y0
+	VMASKMOVPS   Y0, Y12, 32(AX)
+	CMPQ         SI, $0x06
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done14
+
+narrower15:
+	MOVQ    cols+128(FP), AX
+	CMPQ    AX, $0x00
+	JLE     narrower21
+	MOVQ    lda+56(FP), AX
+	SHLQ    $0x02, AX
+	MOVQ    rows+120(FP), CX
+	MOVQ    a_base+32(FP), DX
+	LEAQ    (DX)(AX*1), BX
+	CMPQ    CX, $0x01
+	CMOVQLE DX, BX
+	LEAQ    (BX)(AX*1), SI
+	CMPQ    CX, $0x02
+	CMOVQLE BX, SI
+	LEAQ    (SI)(AX*1), DI
+	CMPQ    CX, $0x03
+	CMOVQLE SI, DI
+	LEAQ    (DI)(AX*1), R8
+	CMPQ    CX, $0x04
+	CMOVQLE DI, R8
+	LEAQ    (R8)(AX*1), AX
+	CMPQ    CX, $0x05
+	CMOVQLE R8, AX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    b_base+64(FP), CX
+	MOVQ    depth+136(FP), R9
+	XORQ    R10, R10
+	CMPQ    R9, $0x04
+	JL      summed23
+
+terms22:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSS (DX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (BX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (DI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (AX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y6
+	VPMADDWD     pairsOfOnes<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VMOVUPS      64(CX), Y6
+	VBROADCASTSS 4(DX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 4(BX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(SI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 4(DI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 4(AX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y6
+	VPMADDWD     pairsOfOnes<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VMOVUPS      128(CX), Y6
+	VBROADCASTSS 8(DX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 8(BX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(SI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 8(DI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 8(AX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y6
+	VPMADDWD     pairsOfOnes<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VMOVUPS      192(CX), Y6
+	VBROADCASTSS 12(DX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 12(BX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(SI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 12(DI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 12(AX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y6
+	VPMADDWD     pairsOfOnes<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
+	JGE          terms22
+
+summed23:
+	CMPQ R9, $0x01
+	JL   summed25
+
+terms24:
+	VMOVUPS      (CX), Y6
+	VBROADCASTSS (DX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (BX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (DI)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     pairsOfOnes<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (AX)(R10*1), Y7
+	VPMADDUBSW   Y6, Y7, Y6
+	VPMADDWD     pairsOfOnes<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          terms24
+
+summed25:
+	MOVQ         ofRows_base+144(FP), AX
+	MOVQ         ofCols_base+168(FP), CX
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (CX), Y0, Y0
+	VBROADCASTSS (AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS 4(AX), Y6
+	VFMADD231PS  64(CX), Y6, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (CX), Y1, Y1
+	VBROADCASTSS 8(AX), Y6
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS 12(AX), Y6
+	VFMADD231PS  64(CX), Y6, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       (CX), Y2, Y2
+	VBROADCASTSS 16(AX), Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS 20(AX), Y6
+	VFMADD231PS  64(CX), Y6, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       (CX), Y3, Y3
+	VBROADCASTSS 24(AX), Y6
+	VMULPS       Y6, Y3, Y3
+	VBROADCASTSS 28(AX), Y6
+	VFMADD231PS  64(CX), Y6, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       (CX), Y4, Y4
+	VBROADCASTSS 32(AX), Y6
+	VMULPS       Y6, Y4, Y4
+	VBROADCASTSS 36(AX), Y6
+	VFMADD231PS  64(CX), Y6, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       (CX), Y5, Y5
+	VBROADCASTSS 40(AX), Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS 44(AX), Y6
+	VFMADD231PS  64(CX), Y6, Y5
+	MOVQ         c_base+0(FP), AX
+	MOVQ         ldc+24(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         start_base+88(FP), DX
+	MOVQ         ldStart+112(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         rows+120(FP), SI
+	MOVQ         cols+128(FP), DI
+	SUBQ         $0x00, DI
+	CMPQ         DI, $0x08
+	JL           ragged26
+	VMOVUPS      (DX), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	CMPQ         SI, $0x01
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	CMPQ         SI, $0x02
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	CMPQ         SI, $0x03
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, (AX)
+	CMPQ         SI, $0x04
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y4, Y0
+	VMOVUPS      Y0, (AX)
+	CMPQ         SI, $0x05
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Y0
+	VADDPS       Y0, Y5, Y0
+	VMOVUPS      Y0, (AX)
+	CMPQ         SI, $0x06
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done14
+
+ragged26:
+	VMOVD        DI, X6
+	VPBROADCASTD X6, Y6
+	VPCMPGTD     ramp00000001<>+0(SB), Y6, Y6
+	VMASKMOVPS   (DX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMASKMOVPS   Y0, Y6, (AX)
+	CMPQ         SI, $0x01
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMASKMOVPS   (DX), Y6, Y0
+	VADDPS       Y0, Y1, Y0
+	VMASKMOVPS   Y0, Y6, (AX)
+	CMPQ         SI, $0x02
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMASKMOVPS   (DX), Y6, Y0
+	VADDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y6, (AX)
+	CMPQ         SI, $0x03
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMASKMOVPS   (DX), Y6, Y0
+	VADDPS       Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y6, (AX)
+	CMPQ         SI, $0x04
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMASKMOVPS   (DX), Y6, Y0
+	VADDPS       Y0, Y4, Y0
+	VMASKMOVPS   Y0, Y6, (AX)
+	CMPQ         SI, $0x05
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMASKMOVPS   (DX), Y6, Y0
+	VADDPS       Y0, Y5, Y0
+	VMASKMOVPS   Y0, Y6, (AX)
+	CMPQ         SI, $0x06
+	JLE          done14
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done14
+
+narrower21:
+done14:
+	VZEROUPPER
+	RET
+
+DATA pairsOfOnes<>+0(SB)/8, $0x0001000100010001
+DATA pairsOfOnes<>+8(SB)/8, $0x0001000100010001
+DATA pairsOfOnes<>+16(SB)/8, $0x0001000100010001
+DATA pairsOfOnes<>+24(SB)/8, $0x0001000100010001
+GLOBL pairsOfOnes<>(SB), RODATA|NOPTR, $32
+
+// func boundsAVX2(x []float32) (low float32, high float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·boundsAVX2(SB), NOSPLIT, $0-32
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	XORQ   AX, AX
+	MOVQ   x_len+8(FP), CX
+	MOVQ   x_base+0(FP), DX
+
+loop27:
+	CMPQ        CX, $0x08
+	JL          tail28
+	VMOVUPS     (DX)(AX*4), Y3
+	VMINPS      Y3, Y0, Y0
+	VMAXPS      Y3, Y1, Y1
+	VXORPS      Y4, Y4, Y4
+	VFMADD231PS Y3, Y4, Y2
+	ADDQ        $0x08, AX
+	SUBQ        $0x08, CX
+	JMP         loop27
+
+tail28:
+	TESTQ        CX, CX
+	JZ           done29
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     ramp00000001<>+0(SB), Y3, Y3
+	VMASKMOVPS   (DX)(AX*4), Y3, Y3
+	VMINPS       Y3, Y0, Y0
+	VMAXPS       Y3, Y1, Y1
+	VXORPS       Y4, Y4, Y4
+	VFMADD231PS  Y3, Y4, Y2
+
+done29:
+	VPERM2F128 $0x01, Y0, Y0, Y3
+	VMINPS     Y3, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y3
+	VMINPS     Y3, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y3
+	VMINPS     Y3, Y0, Y0
+	MOVSS      X0, low+24(FP)
+	VPERM2F128 $0x01, Y1, Y1, Y0
+	VMAXPS     Y0, Y1, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VMAXPS     Y1, Y0, Y0
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VADDPS     Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VADDPS     Y2, Y1, Y1
+	VADDPS     Y1, Y0, Y0
+	MOVSS      X0, high+28(FP)
+	VZEROUPPER
+	RET
+
+// func roundAVX2(dst []uint8, x []float32, scale float32, shift float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·roundAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         x_len+32(FP), DX
+	VBROADCASTSS scale+48(FP), Y0
+	VBROADCASTSS shift+52(FP), Y1
+	VBROADCASTSS word437f0000<>+0(SB), Y2
+
+loop30:
+	VMOVAPS      (CX), Y3
+	VFMADD213PS  Y1, Y0, Y3
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y2, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKUSDW    X4, X3, X4
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, DX
+	JG           loop30
+	VZEROUPPER
+	RET
+
+DATA word437f0000<>+0(SB)/8, $0x00000000437f0000
+GLOBL word437f0000<>(SB), RODATA|NOPTR, $8
+
 // func addAVX2(dst []float32, a []float32, b []float32)
 // Requires: AVX, AVX2
 TEXT ·addAVX2(SB), NOSPLIT, $0-72
@@ -564,20 +1495,20 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop14:
+loop31:
 	CMPQ    CX, $0x08
-	JL      tail15
+	JL      tail32
 	VMOVUPS (BX)(AX*4), Y0
 	VMOVUPS (SI)(AX*4), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop14
+	JMP     loop31
 
-tail15:
+tail32:
 	TESTQ        CX, CX
-	JZ           done16
+	JZ           done33
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -586,7 +1517,7 @@ tail15:
 	VADDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done16:
+done33:
 	VZEROUPPER
 	RET
 
@@ -599,20 +1530,20 @@ TEXT ·mulAVX2(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop17:
+loop34:
 	CMPQ    CX, $0x08
-	JL      tail18
+	JL      tail35
 	VMOVUPS (BX)(AX*4), Y0
 	VMOVUPS (SI)(AX*4), Y1
 	VMULPS  Y1, Y0, Y0
 	VMOVUPS Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop17
+	JMP     loop34
 
-tail18:
+tail35:
 	TESTQ        CX, CX
-	JZ           done19
+	JZ           done36
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -621,7 +1552,7 @@ tail18:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done19:
+done36:
 	VZEROUPPER
 	RET
 
@@ -635,9 +1566,9 @@ TEXT ·mulAddAVX2(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop20:
+loop37:
 	CMPQ        CX, $0x08
-	JL          tail21
+	JL          tail38
 	VMOVUPS     (BX)(AX*4), Y0
 	VMOVUPS     (SI)(AX*4), Y1
 	VMOVUPS     (DI)(AX*4), Y2
@@ -646,11 +1577,11 @@ loop20:
 	VMOVUPS     Y0, (DX)(AX*4)
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop20
+	JMP         loop37
 
-tail21:
+tail38:
 	TESTQ        CX, CX
-	JZ           done22
+	JZ           done39
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -661,7 +1592,7 @@ tail21:
 	VFMADD213PS  Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done22:
+done39:
 	VZEROUPPER
 	RET
 
@@ -675,20 +1606,20 @@ TEXT ·affineAVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop23:
+loop40:
 	CMPQ    CX, $0x08
-	JL      tail24
+	JL      tail41
 	VMOVUPS (BX)(AX*4), Y2
 	VADDPS  Y0, Y2, Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop23
+	JMP     loop40
 
-tail24:
+tail41:
 	TESTQ        CX, CX
-	JZ           done25
+	JZ           done42
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     ramp00000001<>+0(SB), Y2, Y2
@@ -697,7 +1628,7 @@ tail24:
 	VMULPS       Y1, Y0, Y0
 	VMASKMOVPS   Y0, Y2, (DX)(AX*4)
 
-done25:
+done42:
 	VZEROUPPER
 	RET
 
@@ -711,9 +1642,9 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop26:
+loop43:
 	CMPQ        CX, $0x08
-	JL          tail27
+	JL          tail44
 	VMOVUPS     (BX)(AX*4), Y1
 	VMOVUPS     (SI)(AX*4), Y2
 	VMOVAPS     Y1, Y1
@@ -721,11 +1652,11 @@ loop26:
 	VMOVUPS     Y1, (DX)(AX*4)
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop26
+	JMP         loop43
 
-tail27:
+tail44:
 	TESTQ        CX, CX
-	JZ           done28
+	JZ           done45
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -735,7 +1666,7 @@ tail27:
 	VFMADD213PS  Y3, Y0, Y2
 	VMASKMOVPS   Y2, Y1, (DX)(AX*4)
 
-done28:
+done45:
 	VZEROUPPER
 	RET
 
@@ -747,25 +1678,25 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop29:
+loop46:
 	CMPQ    CX, $0x08
-	JL      tail30
+	JL      tail47
 	VMOVUPS (DX)(AX*4), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop29
+	JMP     loop46
 
-tail30:
+tail47:
 	TESTQ        CX, CX
-	JZ           done31
+	JZ           done48
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
 	VMASKMOVPS   (DX)(AX*4), Y1, Y1
 	VADDPS       Y1, Y0, Y0
 
-done31:
+done48:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -785,19 +1716,19 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop32:
+loop49:
 	CMPQ        CX, $0x08
-	JL          tail33
+	JL          tail50
 	VMOVUPS     (DX)(AX*4), Y1
 	VMOVUPS     (BX)(AX*4), Y2
 	VFMADD231PS Y1, Y2, Y0
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop32
+	JMP         loop49
 
-tail33:
+tail50:
 	TESTQ        CX, CX
-	JZ           done34
+	JZ           done51
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -805,7 +1736,7 @@ tail33:
 	VMASKMOVPS   (BX)(AX*4), Y1, Y1
 	VFMADD231PS  Y2, Y1, Y0
 
-done34:
+done51:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -824,18 +1755,18 @@ TEXT ·softmaxAVX2(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop35:
+loop52:
 	CMPQ    CX, $0x08
-	JL      tail36
+	JL      tail53
 	VMOVUPS (DX)(AX*4), Y1
 	VMAXPS  Y1, Y0, Y0
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop35
+	JMP     loop52
 
-tail36:
+tail53:
 	TESTQ        CX, CX
-	JZ           done37
+	JZ           done54
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -843,7 +1774,7 @@ tail36:
 	VBLENDVPS    Y1, Y2, Y0, Y1
 	VMAXPS       Y1, Y0, Y0
 
-done37:
+done54:
 	VPERM2F128   $0x01, Y0, Y0, Y1
 	VMAXPS       Y1, Y0, Y0
 	VPERMILPS    $0x4e, Y0, Y1
@@ -856,9 +1787,9 @@ done37:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop38:
+loop55:
 	CMPQ         CX, $0x08
-	JL           tail39
+	JL           tail56
 	VMOVUPS      (DX)(AX*4), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMULPS       Y1, Y3, Y3
@@ -898,11 +1829,11 @@ loop38:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop38
+	JMP          loop55
 
-tail39:
+tail56:
 	TESTQ        CX, CX
-	JZ           done40
+	JZ           done57
 	VMOVD        CX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     ramp00000001<>+0(SB), Y3, Y3
@@ -945,7 +1876,7 @@ tail39:
 	VBLENDVPS    Y3, Y0, Y1, Y0
 	VADDPS       Y0, Y2, Y2
 
-done40:
+done57:
 	VBROADCASTSS word3f800000<>+0(SB), Y0
 	VPERM2F128   $0x01, Y2, Y2, Y1
 	VADDPS       Y1, Y2, Y1
@@ -959,19 +1890,19 @@ done40:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop41:
+loop58:
 	CMPQ    CX, $0x08
-	JL      tail42
+	JL      tail59
 	VMOVUPS (BX)(AX*4), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop41
+	JMP     loop58
 
-tail42:
+tail59:
 	TESTQ        CX, CX
-	JZ           done43
+	JZ           done60
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -979,7 +1910,7 @@ tail42:
 	VMULPS       Y0, Y2, Y0
 	VMASKMOVPS   Y0, Y1, (DX)(AX*4)
 
-done43:
+done60:
 	VZEROUPPER
 	RET
 
@@ -1035,9 +1966,9 @@ TEXT ·dropoutAVX2(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop44:
+loop61:
 	CMPQ         CX, $0x08
-	JL           tail45
+	JL           tail62
 	VMOVUPS      (BX)(AX*4), Y4
 	VPSRLD       $0x10, Y2, Y5
 	VXORPS       Y5, Y2, Y5
@@ -1058,11 +1989,11 @@ loop44:
 	VMOVUPS      Y4, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop44
+	JMP          loop61
 
-tail45:
+tail62:
 	TESTQ        CX, CX
-	JZ           done46
+	JZ           done63
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     ramp00000001<>+0(SB), Y4, Y4
@@ -1085,7 +2016,7 @@ tail45:
 	VANDNPS      Y1, Y0, Y0
 	VMASKMOVPS   Y0, Y4, (DX)(AX*4)
 
-done46:
+done63:
 	VZEROUPPER
 	RET
 
@@ -1116,20 +2047,20 @@ TEXT ·reluAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop47:
+loop64:
 	CMPQ    CX, $0x08
-	JL      tail48
+	JL      tail65
 	VMOVUPS (BX)(AX*4), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
 	VMOVUPS Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop47
+	JMP     loop64
 
-tail48:
+tail65:
 	TESTQ        CX, CX
-	JZ           done49
+	JZ           done66
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -1138,7 +2069,7 @@ tail48:
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done49:
+done66:
 	VZEROUPPER
 	RET
 
@@ -1151,9 +2082,9 @@ TEXT ·reluSlopeAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop50:
+loop67:
 	CMPQ    CX, $0x08
-	JL      tail51
+	JL      tail68
 	VMOVUPS (BX)(AX*4), Y0
 	VMOVUPS (SI)(AX*4), Y1
 	VXORPS  Y2, Y2, Y2
@@ -1163,11 +2094,11 @@ loop50:
 	VMOVUPS Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop50
+	JMP     loop67
 
-tail51:
+tail68:
 	TESTQ        CX, CX
-	JZ           done52
+	JZ           done69
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -1179,7 +2110,7 @@ tail51:
 	VANDPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done52:
+done69:
 	VZEROUPPER
 	RET
 
@@ -1191,9 +2122,9 @@ TEXT ·geluAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop53:
+loop70:
 	CMPQ         CX, $0x08
-	JL           tail54
+	JL           tail71
 	VMOVUPS      (BX)(AX*4), Y0
 	VBROADCASTSS word80000000<>+0(SB), Y1
 	VANDNPS      Y0, Y1, Y1
@@ -1255,11 +2186,11 @@ loop53:
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop53
+	JMP          loop70
 
-tail54:
+tail71:
 	TESTQ        CX, CX
-	JZ           done55
+	JZ           done72
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -1323,7 +2254,7 @@ tail54:
 	VSUBPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done55:
+done72:
 	VZEROUPPER
 	RET
 
@@ -1360,9 +2291,9 @@ TEXT ·geluSlopeAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop56:
+loop73:
 	CMPQ         CX, $0x08
-	JL           tail57
+	JL           tail74
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      (SI)(AX*4), Y1
 	VBROADCASTSS word80000000<>+0(SB), Y2
@@ -1432,11 +2363,11 @@ loop56:
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop56
+	JMP          loop73
 
-tail57:
+tail74:
 	TESTQ        CX, CX
-	JZ           done58
+	JZ           done75
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -1508,7 +2439,7 @@ tail57:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done58:
+done75:
 	VZEROUPPER
 	RET
 
@@ -1523,9 +2454,9 @@ TEXT ·geluTanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop59:
+loop76:
 	CMPQ         CX, $0x08
-	JL           tail60
+	JL           tail77
 	VMOVUPS      (BX)(AX*4), Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS wordbd922279<>+0(SB), Y2
@@ -1573,11 +2504,11 @@ loop59:
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop59
+	JMP          loop76
 
-tail60:
+tail77:
 	TESTQ        CX, CX
-	JZ           done61
+	JZ           done78
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -1627,7 +2558,7 @@ tail60:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done61:
+done78:
 	VZEROUPPER
 	RET
 
@@ -1649,9 +2580,9 @@ TEXT ·geluTanhSlopeAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop62:
+loop79:
 	CMPQ         CX, $0x08
-	JL           tail63
+	JL           tail80
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      (SI)(AX*4), Y1
 	VMULPS       Y0, Y0, Y2
@@ -1710,11 +2641,11 @@ loop62:
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop62
+	JMP          loop79
 
-tail63:
+tail80:
 	TESTQ        CX, CX
-	JZ           done64
+	JZ           done81
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -1775,7 +2706,7 @@ tail63:
 	VMULPS       Y2, Y4, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done64:
+done81:
 	VZEROUPPER
 	RET
 
@@ -1809,9 +2740,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop65:
+loop82:
 	CMPQ        CX, $0x08
-	JL          tail66
+	JL          tail83
 	VMOVUPS     (BX)(AX*4), Y8
 	VMOVUPS     (SI)(AX*4), Y9
 	VMULPS      Y0, Y9, Y9
@@ -1835,11 +2766,11 @@ loop65:
 	VMOVUPS     Y8, (DX)(AX*4)
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop65
+	JMP         loop82
 
-tail66:
+tail83:
 	TESTQ        CX, CX
-	JZ           done67
+	JZ           done84
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Y8
 	VPCMPGTD     ramp00000001<>+0(SB), Y8, Y8
@@ -1865,7 +2796,7 @@ tail66:
 	VSUBPS       Y0, Y1, Y0
 	VMASKMOVPS   Y0, Y8, (DX)(AX*4)
 
-done67:
+done84:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -1884,7 +2815,7 @@ TEXT ·shrinkAVX2(SB), NOSPLIT, $0-36
 	VBROADCASTSS pull+32(FP), Y4
 	VMULPS       Y4, Y1, Y4
 
-loop68:
+loop85:
 	VMOVUPS (AX), Y5
 	VANDNPS Y5, Y2, Y6
 	VSUBPS  Y6, Y0, Y6
@@ -1923,7 +2854,7 @@ loop68:
 	VMOVUPS Y5, 96(AX)
 	ADDQ    $0x00000080, AX
 	CMPQ    AX, CX
-	JB      loop68
+	JB      loop85
 	VZEROUPPER
 	RET
 
@@ -2265,7 +3196,7 @@ TEXT ·split2AVX2(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group69:
+group86:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Y0
@@ -2292,9 +3223,9 @@ group69:
 	VMOVUPS Y5, 32(AX)
 	VMOVUPS Y0, 96(AX)(DX*1)
 	VMOVUPS Y1, 32(AX)(DX*1)
-	JMP     next70
+	JMP     next87
 
-more71:
+more88:
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      64(AX)(DX*1), Y2
@@ -2332,14 +3263,14 @@ more71:
 	VMOVUPS      Y6, 96(AX)(DX*1)
 	VMOVUPS      Y0, 32(AX)(DX*1)
 
-next70:
+next87:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more71
+	JNZ  more88
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group69
+	JB   group86
 	VZEROUPPER
 	RET
 
@@ -2353,7 +3284,7 @@ TEXT ·merge2AVX2(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group72:
+group89:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Y0
@@ -2380,9 +3311,9 @@ group72:
 	VMOVUPS Y5, 96(AX)
 	VMOVUPS Y0, 32(AX)(DX*1)
 	VMOVUPS Y1, 96(AX)(DX*1)
-	JMP     next73
+	JMP     next90
 
-more74:
+more91:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
 	VMOVUPS      (AX)(DX*1), Y2
@@ -2420,14 +3351,14 @@ more74:
 	VMOVUPS      Y0, 32(AX)(DX*1)
 	VMOVUPS      Y1, 96(AX)(DX*1)
 
-next73:
+next90:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more74
+	JNZ  more91
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group72
+	JB   group89
 	VZEROUPPER
 	RET
 
@@ -2441,7 +3372,7 @@ TEXT ·split3AVX2(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group75:
+group92:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Y0
@@ -2504,9 +3435,9 @@ group75:
 	VMOVUPS      Y4, 32(AX)(DX*1)
 	VMOVUPS      Y2, 96(AX)(DX*2)
 	VMOVUPS      Y0, 32(AX)(DX*2)
-	JMP          next76
+	JMP          next93
 
-more77:
+more94:
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      64(AX)(DX*1), Y2
@@ -2592,14 +3523,14 @@ more77:
 	VMOVUPS      Y5, 96(AX)(DX*2)
 	VMOVUPS      Y2, 32(AX)(DX*2)
 
-next76:
+next93:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more77
+	JNZ  more94
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group75
+	JB   group92
 	VZEROUPPER
 	RET
 
@@ -2616,7 +3547,7 @@ TEXT ·merge3AVX2(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group78:
+group95:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Y0
@@ -2679,9 +3610,9 @@ group78:
 	VMOVUPS      Y4, 96(AX)(DX*1)
 	VMOVUPS      Y2, 32(AX)(DX*2)
 	VMOVUPS      Y0, 96(AX)(DX*2)
-	JMP          next79
+	JMP          next96
 
-more80:
+more97:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
 	VMOVUPS      (AX)(DX*1), Y2
@@ -2767,14 +3698,14 @@ more80:
 	VMOVUPS      Y2, 32(AX)(DX*2)
 	VMOVUPS      Y0, 96(AX)(DX*2)
 
-next79:
+next96:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more80
+	JNZ  more97
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group78
+	JB   group95
 	VZEROUPPER
 	RET
 
@@ -2788,7 +3719,7 @@ TEXT ·split4AVX2(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group81:
+group98:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Y0
@@ -2855,9 +3786,9 @@ group81:
 	VMOVUPS Y5, 32(AX)(DX*2)
 	VMOVUPS Y0, 96(AX)(BX*1)
 	VMOVUPS Y1, 32(AX)(BX*1)
-	JMP     next82
+	JMP     next99
 
-more83:
+more100:
 	VMOVUPS      64(AX), Y0
 	VMOVUPS      (AX), Y1
 	VMOVUPS      64(AX)(DX*1), Y2
@@ -2959,14 +3890,14 @@ more83:
 	VMOVUPS      Y5, 96(AX)(BX*1)
 	VMOVUPS      Y0, 32(AX)(BX*1)
 
-next82:
+next99:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more83
+	JNZ  more100
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group81
+	JB   group98
 	VZEROUPPER
 	RET
 
@@ -2980,7 +3911,7 @@ TEXT ·merge4AVX2(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group84:
+group101:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Y0
@@ -3047,9 +3978,9 @@ group84:
 	VMOVUPS Y5, 96(AX)(DX*2)
 	VMOVUPS Y0, 32(AX)(BX*1)
 	VMOVUPS Y1, 96(AX)(BX*1)
-	JMP     next85
+	JMP     next102
 
-more86:
+more103:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      64(AX), Y1
 	VMOVUPS      (AX)(DX*1), Y2
@@ -3151,14 +4082,14 @@ more86:
 	VMOVUPS      Y0, 32(AX)(BX*1)
 	VMOVUPS      Y1, 96(AX)(BX*1)
 
-next85:
+next102:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more86
+	JNZ  more103
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group84
+	JB   group101
 	VZEROUPPER
 	RET
 
@@ -3171,7 +4102,7 @@ TEXT ·filterAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop87:
+loop104:
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      64(BX)(AX*4), Y1
 	VMOVUPS      (SI)(AX*4), Y2
@@ -3194,7 +4125,7 @@ loop87:
 	VMOVUPS      Y0, 96(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop87
+	JL           loop104
 	VZEROUPPER
 	RET
 
@@ -3207,7 +4138,7 @@ TEXT ·gatherAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop88:
+loop105:
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      64(BX)(AX*4), Y1
 	VMOVUPS      (SI)(AX*4), Y2
@@ -3234,7 +4165,7 @@ loop88:
 	VMOVUPS      Y5, 96(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop88
+	JL           loop105
 	VZEROUPPER
 	RET
 
@@ -3247,9 +4178,9 @@ TEXT ·largerAVX2(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop89:
+loop106:
 	CMPQ    CX, $0x08
-	JL      tail90
+	JL      tail107
 	VMOVUPS (BX)(AX*4), Y0
 	VMOVUPS (SI)(AX*4), Y1
 	VMAXPS  Y0, Y1, Y2
@@ -3258,11 +4189,11 @@ loop89:
 	VMOVUPS Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop89
+	JMP     loop106
 
-tail90:
+tail107:
 	TESTQ        CX, CX
-	JZ           done91
+	JZ           done108
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3273,7 +4204,7 @@ tail90:
 	VORPS        Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done91:
+done108:
 	VZEROUPPER
 	RET
 
@@ -3286,9 +4217,9 @@ TEXT ·logisticAVX2(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop92:
+loop109:
 	CMPQ         CX, $0x08
-	JL           tail93
+	JL           tail110
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      (SI)(AX*4), Y1
 	VADDPS       Y1, Y0, Y0
@@ -3334,11 +4265,11 @@ loop92:
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop92
+	JMP          loop109
 
-tail93:
+tail110:
 	TESTQ        CX, CX
-	JZ           done94
+	JZ           done111
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3386,7 +4317,7 @@ tail93:
 	VDIVPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done94:
+done111:
 	VZEROUPPER
 	RET
 
@@ -3403,9 +4334,9 @@ TEXT ·candidateAVX2(SB), NOSPLIT, $0-96
 	MOVQ u_base+72(FP), SI
 	MOVQ x_base+24(FP), DI
 
-loop95:
+loop112:
 	CMPQ         CX, $0x08
-	JL           tail96
+	JL           tail113
 	VMOVUPS      (BX)(AX*4), Y0
 	VMOVUPS      (SI)(AX*4), Y1
 	VMOVUPS      (DI)(AX*4), Y2
@@ -3455,11 +4386,11 @@ loop95:
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop95
+	JMP          loop112
 
-tail96:
+tail113:
 	TESTQ        CX, CX
-	JZ           done97
+	JZ           done114
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3511,7 +4442,7 @@ tail96:
 	VSUBPS       Y1, Y4, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done97:
+done114:
 	VZEROUPPER
 	RET
 
@@ -3528,9 +4459,9 @@ TEXT ·blendAVX2(SB), NOSPLIT, $0-96
 	MOVQ z_base+48(FP), SI
 	MOVQ n_base+72(FP), DI
 
-loop98:
+loop115:
 	CMPQ        CX, $0x08
-	JL          tail99
+	JL          tail116
 	VMOVUPS     (DI)(AX*4), Y0
 	VMOVUPS     (SI)(AX*4), Y1
 	VMOVUPS     (DX)(AX*4), Y2
@@ -3541,11 +4472,11 @@ loop98:
 	VMOVUPS     Y1, (BX)(AX*4)
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop98
+	JMP         loop115
 
-tail99:
+tail116:
 	TESTQ        CX, CX
-	JZ           done100
+	JZ           done117
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3558,7 +4489,7 @@ tail99:
 	VMASKMOVPS   Y2, Y0, (DX)(AX*4)
 	VMASKMOVPS   Y2, Y0, (BX)(AX*4)
 
-done100:
+done117:
 	VZEROUPPER
 	RET
 
@@ -3578,9 +4509,9 @@ TEXT ·gateSlopesAVX2(SB), NOSPLIT, $0-216
 	MOVQ         u_base+168(FP), R11
 	MOVQ         h_base+192(FP), R12
 
-loop101:
+loop118:
 	CMPQ    CX, $0x08
-	JL      tail102
+	JL      tail119
 	VMOVUPS (R8)(AX*4), Y1
 	VMOVUPS (R9)(AX*4), Y2
 	VMOVUPS (R10)(AX*4), Y3
@@ -3603,11 +4534,11 @@ loop101:
 	VMOVUPS Y6, (DI)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop101
+	JMP     loop118
 
-tail102:
+tail119:
 	TESTQ        CX, CX
-	JZ           done103
+	JZ           done120
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -3632,7 +4563,7 @@ tail102:
 	VMASKMOVPS   Y6, Y1, (SI)(AX*4)
 	VMASKMOVPS   Y7, Y1, (DI)(AX*4)
 
-done103:
+done120:
 	VZEROUPPER
 	RET
 
@@ -3644,9 +4575,9 @@ TEXT ·maxPlusAVX2(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ m_base+48(FP), BX
 
-loop104:
+loop121:
 	CMPQ         CX, $0x08
-	JL           tail105
+	JL           tail122
 	VBROADCASTSS wordff800000<>+0(SB), Y0
 	MOVQ         stride+72(FP), SI
 	SHLQ         $0x02, SI
@@ -3654,7 +4585,7 @@ loop104:
 	XORQ         DI, DI
 	LEAQ         (BX)(AX*4), R9
 
-down107:
+down124:
 	MOVQ         x_base+24(FP), R10
 	VBROADCASTSS (R10)(DI*4), Y1
 	VMOVUPS      (R9), Y2
@@ -3663,15 +4594,15 @@ down107:
 	ADDQ         SI, R9
 	INCQ         DI
 	CMPQ         DI, R8
-	JL           down107
+	JL           down124
 	VMOVUPS      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop104
+	JMP          loop121
 
-tail105:
+tail122:
 	TESTQ        CX, CX
-	JZ           done106
+	JZ           done123
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3682,7 +4613,7 @@ tail105:
 	XORQ         SI, SI
 	LEAQ         (BX)(AX*4), BX
 
-down108:
+down125:
 	MOVQ         x_base+24(FP), R8
 	VBROADCASTSS (R8)(SI*4), Y2
 	VMASKMOVPS   (BX), Y0, Y3
@@ -3691,10 +4622,10 @@ down108:
 	ADDQ         CX, BX
 	INCQ         SI
 	CMPQ         SI, DI
-	JL           down108
+	JL           down125
 	VMASKMOVPS   Y1, Y0, (DX)(AX*4)
 
-done106:
+done123:
 	VZEROUPPER
 	RET
 
@@ -3707,9 +4638,9 @@ TEXT ·sumExpAVX2(SB), NOSPLIT, $0-104
 	MOVQ top_base+24(FP), BX
 	MOVQ m_base+72(FP), SI
 
-loop109:
+loop126:
 	CMPQ    CX, $0x08
-	JL      tail110
+	JL      tail127
 	VMOVUPS (BX)(AX*4), Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    stride+96(FP), DI
@@ -3718,7 +4649,7 @@ loop109:
 	XORQ    R8, R8
 	LEAQ    (SI)(AX*4), R10
 
-down112:
+down129:
 	MOVQ         x_base+48(FP), R11
 	VBROADCASTSS (R11)(R8*4), Y2
 	VMOVUPS      (R10), Y3
@@ -3765,15 +4696,15 @@ down112:
 	ADDQ         DI, R10
 	INCQ         R8
 	CMPQ         R8, R9
-	JL           down112
+	JL           down129
 	VMOVUPS      Y1, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop109
+	JMP          loop126
 
-tail110:
+tail127:
 	TESTQ        CX, CX
-	JZ           done111
+	JZ           done128
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3785,7 +4716,7 @@ tail110:
 	XORQ         BX, BX
 	LEAQ         (SI)(AX*4), SI
 
-down113:
+down130:
 	MOVQ         x_base+48(FP), R8
 	VBROADCASTSS (R8)(BX*4), Y3
 	VMASKMOVPS   (SI), Y0, Y4
@@ -3832,10 +4763,10 @@ down113:
 	ADDQ         CX, SI
 	INCQ         BX
 	CMPQ         BX, DI
-	JL           down113
+	JL           down130
 	VMASKMOVPS   Y2, Y0, (DX)(AX*4)
 
-done111:
+done128:
 	VZEROUPPER
 	RET
 
@@ -3855,9 +4786,9 @@ TEXT ·spreadAVX2(SB), NOSPLIT, $0-152
 	MOVQ m_base+120(FP), SI
 	MOVQ counts_base+48(FP), DI
 
-loop114:
+loop131:
 	CMPQ    CX, $0x08
-	JL      tail115
+	JL      tail132
 	VMOVUPS (BX)(AX*4), Y0
 	VXORPS  Y1, Y1, Y1
 	MOVQ    stride+144(FP), R8
@@ -3867,7 +4798,7 @@ loop114:
 	LEAQ    (SI)(AX*4), R11
 	LEAQ    (DI)(AX*4), R12
 
-down117:
+down134:
 	VMOVUPS      (R11), Y2
 	VADDPS       Y2, Y0, Y2
 	MOVQ         top_base+72(FP), R13
@@ -3921,15 +4852,15 @@ down117:
 	ADDQ         R8, R12
 	INCQ         R9
 	CMPQ         R9, R10
-	JL           down117
+	JL           down134
 	VMOVUPS      Y1, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	SUBQ         $0x08, CX
-	JMP          loop114
+	JMP          loop131
 
-tail115:
+tail132:
 	TESTQ        CX, CX
-	JZ           done116
+	JZ           done133
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     ramp00000001<>+0(SB), Y0, Y0
@@ -3942,7 +4873,7 @@ tail115:
 	LEAQ         (SI)(AX*4), SI
 	LEAQ         (DI)(AX*4), DI
 
-down118:
+down135:
 	VMASKMOVPS   (SI), Y0, Y3
 	VADDPS       Y3, Y1, Y3
 	MOVQ         top_base+72(FP), R9
@@ -3996,10 +4927,10 @@ down118:
 	ADDQ         CX, DI
 	INCQ         BX
 	CMPQ         BX, R8
-	JL           down118
+	JL           down135
 	VMASKMOVPS   Y2, Y0, (DX)(AX*4)
 
-done116:
+done133:
 	VZEROUPPER
 	RET
 
@@ -4013,9 +4944,9 @@ TEXT ·gapsL1AVX2(SB), NOSPLIT, $0-52
 	MOVQ         a_base+0(FP), DX
 	MOVQ         b_base+24(FP), BX
 
-loop119:
+loop136:
 	CMPQ    CX, $0x08
-	JL      tail120
+	JL      tail137
 	VMOVUPS (DX)(AX*4), Y2
 	VMOVUPS (BX)(AX*4), Y3
 	VSUBPS  Y3, Y2, Y2
@@ -4023,11 +4954,11 @@ loop119:
 	VADDPS  Y2, Y0, Y0
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop119
+	JMP     loop136
 
-tail120:
+tail137:
 	TESTQ        CX, CX
-	JZ           done121
+	JZ           done138
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Y2
 	VPCMPGTD     ramp00000001<>+0(SB), Y2, Y2
@@ -4037,7 +4968,7 @@ tail120:
 	VANDNPS      Y2, Y1, Y1
 	VADDPS       Y1, Y0, Y0
 
-done121:
+done138:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4064,9 +4995,9 @@ TEXT ·fourGapsL1AVX2(SB), NOSPLIT, $0-128
 	MOVQ         c_base+72(FP), DI
 	MOVQ         d_base+96(FP), R8
 
-loop122:
+loop139:
 	CMPQ    CX, $0x08
-	JL      tail123
+	JL      tail140
 	VMOVUPS (DX)(AX*4), Y5
 	VMOVUPS (BX)(AX*4), Y6
 	VSUBPS  Y5, Y6, Y6
@@ -4086,11 +5017,11 @@ loop122:
 	VADDPS  Y5, Y3, Y3
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop122
+	JMP     loop139
 
-tail123:
+tail140:
 	TESTQ        CX, CX
-	JZ           done124
+	JZ           done141
 	VMOVD        CX, X5
 	VPBROADCASTD X5, Y5
 	VPCMPGTD     ramp00000001<>+0(SB), Y5, Y5
@@ -4112,7 +5043,7 @@ tail123:
 	VANDNPS      Y5, Y4, Y4
 	VADDPS       Y4, Y3, Y3
 
-done124:
+done141:
 	MOVQ       sums+120(FP), AX
 	VPERM2F128 $0x01, Y0, Y0, Y4
 	VADDPS     Y4, Y0, Y0
@@ -4158,9 +5089,9 @@ TEXT ·pushL1AVX2(SB), NOSPLIT, $0-100
 	MOVQ         aim_base+48(FP), SI
 	MOVQ         e_base+72(FP), DI
 
-loop125:
+loop142:
 	CMPQ    CX, $0x08
-	JL      tail126
+	JL      tail143
 	VMOVUPS (SI)(AX*4), Y3
 	VMOVUPS (DI)(AX*4), Y4
 	VSUBPS  Y4, Y3, Y3
@@ -4176,11 +5107,11 @@ loop125:
 	VMOVUPS Y3, (BX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop125
+	JMP     loop142
 
-tail126:
+tail143:
 	TESTQ        CX, CX
-	JZ           done127
+	JZ           done144
 	VMOVD        CX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     ramp00000001<>+0(SB), Y3, Y3
@@ -4198,7 +5129,7 @@ tail126:
 	VSUBPS       Y0, Y1, Y0
 	VMASKMOVPS   Y0, Y3, (BX)(AX*4)
 
-done127:
+done144:
 	VZEROUPPER
 	RET
 
@@ -4211,20 +5142,20 @@ TEXT ·gapsL2AVX2(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop128:
+loop145:
 	CMPQ        CX, $0x08
-	JL          tail129
+	JL          tail146
 	VMOVUPS     (DX)(AX*4), Y1
 	VMOVUPS     (BX)(AX*4), Y2
 	VSUBPS      Y2, Y1, Y1
 	VFMADD231PS Y1, Y1, Y0
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop128
+	JMP         loop145
 
-tail129:
+tail146:
 	TESTQ        CX, CX
-	JZ           done130
+	JZ           done147
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -4233,7 +5164,7 @@ tail129:
 	VSUBPS       Y1, Y2, Y1
 	VFMADD231PS  Y1, Y1, Y0
 
-done130:
+done147:
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VADDPS     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4259,9 +5190,9 @@ TEXT ·fourGapsL2AVX2(SB), NOSPLIT, $0-128
 	MOVQ   c_base+72(FP), DI
 	MOVQ   d_base+96(FP), R8
 
-loop131:
+loop148:
 	CMPQ        CX, $0x08
-	JL          tail132
+	JL          tail149
 	VMOVUPS     (DX)(AX*4), Y4
 	VMOVUPS     (BX)(AX*4), Y5
 	VSUBPS      Y4, Y5, Y5
@@ -4277,11 +5208,11 @@ loop131:
 	VFMADD231PS Y4, Y4, Y3
 	ADDQ        $0x08, AX
 	SUBQ        $0x08, CX
-	JMP         loop131
+	JMP         loop148
 
-tail132:
+tail149:
 	TESTQ        CX, CX
-	JZ           done133
+	JZ           done150
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
 	VPCMPGTD     ramp00000001<>+0(SB), Y4, Y4
@@ -4299,7 +5230,7 @@ tail132:
 	VSUBPS       Y5, Y4, Y4
 	VFMADD231PS  Y4, Y4, Y3
 
-done133:
+done150:
 	MOVQ       sums+120(FP), AX
 	VPERM2F128 $0x01, Y0, Y0, Y4
 	VADDPS     Y4, Y0, Y0
@@ -4343,9 +5274,9 @@ TEXT ·pushL2AVX2(SB), NOSPLIT, $0-100
 	MOVQ         aim_base+48(FP), SI
 	MOVQ         e_base+72(FP), DI
 
-loop134:
+loop151:
 	CMPQ    CX, $0x08
-	JL      tail135
+	JL      tail152
 	VMOVUPS (SI)(AX*4), Y1
 	VMOVUPS (DI)(AX*4), Y2
 	VSUBPS  Y2, Y1, Y1
@@ -4356,11 +5287,11 @@ loop134:
 	VMOVUPS Y1, (BX)(AX*4)
 	ADDQ    $0x08, AX
 	SUBQ    $0x08, CX
-	JMP     loop134
+	JMP     loop151
 
-tail135:
+tail152:
 	TESTQ        CX, CX
-	JZ           done136
+	JZ           done153
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPCMPGTD     ramp00000001<>+0(SB), Y1, Y1
@@ -4373,7 +5304,7 @@ tail135:
 	VSUBPS       Y0, Y2, Y0
 	VMASKMOVPS   Y0, Y1, (BX)(AX*4)
 
-done136:
+done153:
 	VZEROUPPER
 	RET
 
@@ -4398,9 +5329,9 @@ TEXT ·sparseAdamAVX2(SB), NOSPLIT, $0-116
 	MOVQ         mean_base+48(FP), DI
 	MOVQ         variance_base+72(FP), R8
 
-loop137:
+loop154:
 	CMPQ         DX, $0x08
-	JL           tail138
+	JL           tail155
 	LEAQ         (AX)(CX*1), R9
 	PREFETCHT0   (BX)(R9*4)
 	PREFETCHT0   (SI)(R9*4)
@@ -4430,11 +5361,11 @@ loop137:
 	VMOVUPS      Y12, (R8)(CX*4)
 	ADDQ         $0x08, CX
 	SUBQ         $0x08, DX
-	JMP          loop137
+	JMP          loop154
 
-tail138:
+tail155:
 	TESTQ        DX, DX
-	JZ           done139
+	JZ           done156
 	VMOVD        DX, X10
 	VPBROADCASTD X10, Y10
 	VPCMPGTD     ramp00000001<>+0(SB), Y10, Y10
@@ -4466,7 +5397,7 @@ tail138:
 	VMASKMOVPS   Y4, Y10, (DI)(CX*4)
 	VMASKMOVPS   Y1, Y10, (R8)(CX*4)
 
-done139:
+done156:
 	VPERM2F128 $0x01, Y3, Y3, Y0
 	VADDPS     Y0, Y3, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4533,7 +5464,7 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	ADDQ       CX, AX
 	MOVQ       cols+128(FP), AX
 	CMPQ       AX, $0x30
-	JLE        narrower141
+	JLE        narrower158
 	MOVQ       lda+56(FP), AX
 	SHLQ       $0x02, AX
 	MOVQ       rows+120(FP), CX
@@ -4581,9 +5512,9 @@ TEXT ·tileAVX512(SB), NOSPLIT, $0-144
 	MOVQ       depth+136(FP), R9
 	XORQ       R10, R10
 	CMPQ       R9, $0x04
-	JL         summed143
+	JL         summed160
 
-terms142:
+terms159:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -4724,13 +5655,13 @@ terms142:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms142
+	JGE          terms159
 
-summed143:
+summed160:
 	CMPQ R9, $0x01
-	JL   summed145
+	JL   summed162
 
-terms144:
+terms161:
 	VMOVUPS      (CX), Z24
 	VMOVUPS      64(CX), Z25
 	VMOVUPS      128(CX), Z26
@@ -4769,9 +5700,9 @@ terms144:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms144
+	JGE          terms161
 
-summed145:
+summed162:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -4782,7 +5713,7 @@ summed145:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x30, DI
 	CMPQ    DI, $0x10
-	JL      ragged146
+	JL      ragged163
 	VMOVUPS (DX), Z24
 	VADDPS  Z24, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -4796,7 +5727,7 @@ summed145:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x01
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4812,7 +5743,7 @@ summed145:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x02
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4828,7 +5759,7 @@ summed145:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x03
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4844,7 +5775,7 @@ summed145:
 	VADDPS  Z0, Z15, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x04
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4860,7 +5791,7 @@ summed145:
 	VADDPS  Z0, Z19, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x05
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -4876,12 +5807,12 @@ summed145:
 	VADDPS  Z0, Z23, Z0
 	VMOVUPS Z0, 192(AX)
 	CMPQ    SI, $0x06
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done140
+	JMP     done157
 
-ragged146:
+ragged163:
 	VMOVD        DI, X24
 	VPBROADCASTD X24, Z24
 	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
@@ -4898,7 +5829,7 @@ ragged146:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x01
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4914,7 +5845,7 @@ ragged146:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x02
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4930,7 +5861,7 @@ ragged146:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x03
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4946,7 +5877,7 @@ ragged146:
 	VADDPS       Z0, Z15, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x04
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4962,7 +5893,7 @@ ragged146:
 	VADDPS       Z0, Z19, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x05
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -4978,15 +5909,15 @@ ragged146:
 	VADDPS       Z0, Z23, Z0
 	VMOVUPS      Z0, K1, 192(AX)
 	CMPQ         SI, $0x06
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done140
+	JMP          done157
 
-narrower141:
+narrower158:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x20
-	JLE     narrower147
+	JLE     narrower164
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -5028,9 +5959,9 @@ narrower141:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed149
+	JL      summed166
 
-terms148:
+terms165:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -5143,13 +6074,13 @@ terms148:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms148
+	JGE          terms165
 
-summed149:
+summed166:
 	CMPQ R9, $0x01
-	JL   summed151
+	JL   summed168
 
-terms150:
+terms167:
 	VMOVUPS      (CX), Z18
 	VMOVUPS      64(CX), Z19
 	VMOVUPS      128(CX), Z20
@@ -5181,9 +6112,9 @@ terms150:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms150
+	JGE          terms167
 
-summed151:
+summed168:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5194,7 +6125,7 @@ summed151:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x10
-	JL      ragged152
+	JL      ragged169
 	VMOVUPS (DX), Z18
 	VADDPS  Z18, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -5205,7 +6136,7 @@ summed151:
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x01
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5218,7 +6149,7 @@ summed151:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x02
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5231,7 +6162,7 @@ summed151:
 	VADDPS  Z0, Z8, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x03
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5244,7 +6175,7 @@ summed151:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x04
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5257,7 +6188,7 @@ summed151:
 	VADDPS  Z0, Z14, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x05
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5270,12 +6201,12 @@ summed151:
 	VADDPS  Z0, Z17, Z0
 	VMOVUPS Z0, 128(AX)
 	CMPQ    SI, $0x06
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done140
+	JMP     done157
 
-ragged152:
+ragged169:
 	VMOVD        DI, X18
 	VPBROADCASTD X18, Z18
 	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
@@ -5289,7 +6220,7 @@ ragged152:
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x01
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5302,7 +6233,7 @@ ragged152:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x02
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5315,7 +6246,7 @@ ragged152:
 	VADDPS       Z0, Z8, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x03
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5328,7 +6259,7 @@ ragged152:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x04
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5341,7 +6272,7 @@ ragged152:
 	VADDPS       Z0, Z14, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x05
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5354,15 +6285,15 @@ ragged152:
 	VADDPS       Z0, Z17, Z0
 	VMOVUPS      Z0, K1, 128(AX)
 	CMPQ         SI, $0x06
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done140
+	JMP          done157
 
-narrower147:
+narrower164:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x10
-	JLE     narrower153
+	JLE     narrower170
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -5398,9 +6329,9 @@ narrower147:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed155
+	JL      summed172
 
-terms154:
+terms171:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -5485,13 +6416,13 @@ terms154:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms154
+	JGE          terms171
 
-summed155:
+summed172:
 	CMPQ R9, $0x01
-	JL   summed157
+	JL   summed174
 
-terms156:
+terms173:
 	VMOVUPS      (CX), Z12
 	VMOVUPS      64(CX), Z13
 	VBROADCASTSS (DX)(R10*1), Z14
@@ -5516,9 +6447,9 @@ terms156:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms156
+	JGE          terms173
 
-summed157:
+summed174:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5529,7 +6460,7 @@ summed157:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JL      ragged158
+	JL      ragged175
 	VMOVUPS (DX), Z12
 	VADDPS  Z12, Z0, Z0
 	VMOVUPS Z0, (AX)
@@ -5537,7 +6468,7 @@ summed157:
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x01
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5547,7 +6478,7 @@ summed157:
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x02
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5557,7 +6488,7 @@ summed157:
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x03
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5567,7 +6498,7 @@ summed157:
 	VADDPS  Z0, Z7, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x04
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5577,7 +6508,7 @@ summed157:
 	VADDPS  Z0, Z9, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x05
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
@@ -5587,12 +6518,12 @@ summed157:
 	VADDPS  Z0, Z11, Z0
 	VMOVUPS Z0, 64(AX)
 	CMPQ    SI, $0x06
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done140
+	JMP     done157
 
-ragged158:
+ragged175:
 	VMOVD        DI, X12
 	VPBROADCASTD X12, Z12
 	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
@@ -5603,7 +6534,7 @@ ragged158:
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x01
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5613,7 +6544,7 @@ ragged158:
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x02
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5623,7 +6554,7 @@ ragged158:
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x03
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5633,7 +6564,7 @@ ragged158:
 	VADDPS       Z0, Z7, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x04
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5643,7 +6574,7 @@ ragged158:
 	VADDPS       Z0, Z9, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x05
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS      (DX), Z0
@@ -5653,15 +6584,15 @@ ragged158:
 	VADDPS       Z0, Z11, Z0
 	VMOVUPS      Z0, K1, 64(AX)
 	CMPQ         SI, $0x06
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done140
+	JMP          done157
 
-narrower153:
+narrower170:
 	MOVQ    cols+128(FP), AX
 	CMPQ    AX, $0x00
-	JLE     narrower159
+	JLE     narrower176
 	MOVQ    lda+56(FP), AX
 	SHLQ    $0x02, AX
 	MOVQ    rows+120(FP), CX
@@ -5691,9 +6622,9 @@ narrower153:
 	MOVQ    depth+136(FP), R9
 	XORQ    R10, R10
 	CMPQ    R9, $0x04
-	JL      summed161
+	JL      summed178
 
-terms160:
+terms177:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5750,13 +6681,13 @@ terms160:
 	ADDQ         $0x10, R10
 	SUBQ         $0x04, R9
 	CMPQ         R9, $0x04
-	JGE          terms160
+	JGE          terms177
 
-summed161:
+summed178:
 	CMPQ R9, $0x01
-	JL   summed163
+	JL   summed180
 
-terms162:
+terms179:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS (DX)(R10*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -5774,9 +6705,9 @@ terms162:
 	ADDQ         $0x04, R10
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          terms162
+	JGE          terms179
 
-summed163:
+summed180:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    ldc+24(FP), CX
 	SHLQ    $0x02, CX
@@ -5787,52 +6718,52 @@ summed163:
 	MOVQ    cols+128(FP), DI
 	SUBQ    $0x00, DI
 	CMPQ    DI, $0x10
-	JL      ragged164
+	JL      ragged181
 	VMOVUPS (DX), Z6
 	VADDPS  Z6, Z0, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x01
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z1, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x02
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z2, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x03
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z3, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x04
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z4, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x05
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (AX)
 	CMPQ    SI, $0x06
-	JLE     done140
+	JLE     done157
 	ADDQ    CX, AX
 	ADDQ    BX, DX
-	JMP     done140
+	JMP     done157
 
-ragged164:
+ragged181:
 	VMOVD        DI, X6
 	VPBROADCASTD X6, Z6
 	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
@@ -5840,48 +6771,1896 @@ ragged164:
 	VADDPS       Z6, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x01
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x02
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x03
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x04
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z4, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x05
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
 	VMOVUPS.Z    (DX), K1, Z0
 	VADDPS       Z0, Z5, Z0
 	VMOVUPS      Z0, K1, (AX)
 	CMPQ         SI, $0x06
-	JLE          done140
+	JLE          done157
 	ADDQ         CX, AX
 	ADDQ         BX, DX
-	JMP          done140
+	JMP          done157
 
-narrower159:
-done140:
+narrower176:
+done157:
+	VZEROUPPER
+	RET
+
+// func byteTileAVX512(c []float32, ldc int, a []float32, lda int, b []float32, start []float32, ldStart int, rows int, cols int, depth int, ofRows []float32, ofCols []float32)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, CMOV, MMX+
+TEXT ·byteTileAVX512(SB), NOSPLIT, $0-192
+	MOVQ       c_base+0(FP), AX
+	MOVQ       ldc+24(FP), CX
+	SHLQ       $0x02, CX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+	ADDQ       CX, AX
+	PREFETCHT1 (AX)
+	PREFETCHT1 64(AX)
+	PREFETCHT1 128(AX)
+	PREFETCHT1 192(AX)
+	ADDQ       CX, AX
+	MOVQ       cols+128(FP), AX
+	CMPQ       AX, $0x30
+	JLE        narrower183
+	MOVQ       lda+56(FP), AX
+	SHLQ       $0x02, AX
+	MOVQ       rows+120(FP), CX
+	MOVQ       a_base+32(FP), DX
+	LEAQ       (DX)(AX*1), BX
+	CMPQ       CX, $0x01
+	CMOVQLE    DX, BX
+	LEAQ       (BX)(AX*1), SI
+	CMPQ       CX, $0x02
+	CMOVQLE    BX, SI
+	LEAQ       (SI)(AX*1), DI
+	CMPQ       CX, $0x03
+	CMOVQLE    SI, DI
+	LEAQ       (DI)(AX*1), R8
+	CMPQ       CX, $0x04
+	CMOVQLE    DI, R8
+	LEAQ       (R8)(AX*1), AX
+	CMPQ       CX, $0x05
+	CMOVQLE    R8, AX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	MOVQ       b_base+64(FP), CX
+	MOVQ       depth+136(FP), R9
+	XORQ       R10, R10
+	CMPQ       R9, $0x04
+	JL         summed185
+
+terms184:
+	VMOVUPS      (CX), Z24
+	VMOVUPS      64(CX), Z25
+	VMOVUPS      128(CX), Z26
+	VMOVUPS      192(CX), Z27
+	VBROADCASTSS (DX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VBROADCASTSS (BX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z4
+	VPDPBUSD     Z25, Z28, Z5
+	VPDPBUSD     Z26, Z28, Z6
+	VPDPBUSD     Z27, Z28, Z7
+	VBROADCASTSS (SI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VBROADCASTSS (DI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z12
+	VPDPBUSD     Z25, Z28, Z13
+	VPDPBUSD     Z26, Z28, Z14
+	VPDPBUSD     Z27, Z28, Z15
+	VBROADCASTSS (R8)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	VBROADCASTSS (AX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z20
+	VPDPBUSD     Z25, Z28, Z21
+	VPDPBUSD     Z26, Z28, Z22
+	VPDPBUSD     Z27, Z28, Z23
+	VMOVUPS      256(CX), Z24
+	VMOVUPS      320(CX), Z25
+	VMOVUPS      384(CX), Z26
+	VMOVUPS      448(CX), Z27
+	VBROADCASTSS 4(DX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VBROADCASTSS 4(BX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z4
+	VPDPBUSD     Z25, Z28, Z5
+	VPDPBUSD     Z26, Z28, Z6
+	VPDPBUSD     Z27, Z28, Z7
+	VBROADCASTSS 4(SI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VBROADCASTSS 4(DI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z12
+	VPDPBUSD     Z25, Z28, Z13
+	VPDPBUSD     Z26, Z28, Z14
+	VPDPBUSD     Z27, Z28, Z15
+	VBROADCASTSS 4(R8)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	VBROADCASTSS 4(AX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z20
+	VPDPBUSD     Z25, Z28, Z21
+	VPDPBUSD     Z26, Z28, Z22
+	VPDPBUSD     Z27, Z28, Z23
+	VMOVUPS      512(CX), Z24
+	VMOVUPS      576(CX), Z25
+	VMOVUPS      640(CX), Z26
+	VMOVUPS      704(CX), Z27
+	VBROADCASTSS 8(DX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VBROADCASTSS 8(BX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z4
+	VPDPBUSD     Z25, Z28, Z5
+	VPDPBUSD     Z26, Z28, Z6
+	VPDPBUSD     Z27, Z28, Z7
+	VBROADCASTSS 8(SI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VBROADCASTSS 8(DI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z12
+	VPDPBUSD     Z25, Z28, Z13
+	VPDPBUSD     Z26, Z28, Z14
+	VPDPBUSD     Z27, Z28, Z15
+	VBROADCASTSS 8(R8)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	VBROADCASTSS 8(AX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z20
+	VPDPBUSD     Z25, Z28, Z21
+	VPDPBUSD     Z26, Z28, Z22
+	VPDPBUSD     Z27, Z28, Z23
+	VMOVUPS      768(CX), Z24
+	VMOVUPS      832(CX), Z25
+	VMOVUPS      896(CX), Z26
+	VMOVUPS      960(CX), Z27
+	VBROADCASTSS 12(DX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VBROADCASTSS 12(BX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z4
+	VPDPBUSD     Z25, Z28, Z5
+	VPDPBUSD     Z26, Z28, Z6
+	VPDPBUSD     Z27, Z28, Z7
+	VBROADCASTSS 12(SI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VBROADCASTSS 12(DI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z12
+	VPDPBUSD     Z25, Z28, Z13
+	VPDPBUSD     Z26, Z28, Z14
+	VPDPBUSD     Z27, Z28, Z15
+	VBROADCASTSS 12(R8)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	VBROADCASTSS 12(AX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z20
+	VPDPBUSD     Z25, Z28, Z21
+	VPDPBUSD     Z26, Z28, Z22
+	VPDPBUSD     Z27, Z28, Z23
+	ADDQ         $0x00000400, CX
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
+	JGE          terms184
+
+summed185:
+	CMPQ R9, $0x01
+	JL   summed187
+
+terms186:
+	VMOVUPS      (CX), Z24
+	VMOVUPS      64(CX), Z25
+	VMOVUPS      128(CX), Z26
+	VMOVUPS      192(CX), Z27
+	VBROADCASTSS (DX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z0
+	VPDPBUSD     Z25, Z28, Z1
+	VPDPBUSD     Z26, Z28, Z2
+	VPDPBUSD     Z27, Z28, Z3
+	VBROADCASTSS (BX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z4
+	VPDPBUSD     Z25, Z28, Z5
+	VPDPBUSD     Z26, Z28, Z6
+	VPDPBUSD     Z27, Z28, Z7
+	VBROADCASTSS (SI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z8
+	VPDPBUSD     Z25, Z28, Z9
+	VPDPBUSD     Z26, Z28, Z10
+	VPDPBUSD     Z27, Z28, Z11
+	VBROADCASTSS (DI)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z12
+	VPDPBUSD     Z25, Z28, Z13
+	VPDPBUSD     Z26, Z28, Z14
+	VPDPBUSD     Z27, Z28, Z15
+	VBROADCASTSS (R8)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z16
+	VPDPBUSD     Z25, Z28, Z17
+	VPDPBUSD     Z26, Z28, Z18
+	VPDPBUSD     Z27, Z28, Z19
+	VBROADCASTSS (AX)(R10*1), Z28
+	VPDPBUSD     Z24, Z28, Z20
+	VPDPBUSD     Z25, Z28, Z21
+	VPDPBUSD     Z26, Z28, Z22
+	VPDPBUSD     Z27, Z28, Z23
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          terms186
+
+summed187:
+	MOVQ         ofRows_base+144(FP), AX
+	MOVQ         ofCols_base+168(FP), CX
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (CX), Z0, Z0
+	VBROADCASTSS (AX), Z24
+	VMULPS       Z24, Z0, Z0
+	VBROADCASTSS 4(AX), Z24
+	VFMADD231PS  256(CX), Z24, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(CX), Z1, Z1
+	VBROADCASTSS (AX), Z24
+	VMULPS       Z24, Z1, Z1
+	VBROADCASTSS 4(AX), Z24
+	VFMADD231PS  320(CX), Z24, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(CX), Z2, Z2
+	VBROADCASTSS (AX), Z24
+	VMULPS       Z24, Z2, Z2
+	VBROADCASTSS 4(AX), Z24
+	VFMADD231PS  384(CX), Z24, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(CX), Z3, Z3
+	VBROADCASTSS (AX), Z24
+	VMULPS       Z24, Z3, Z3
+	VBROADCASTSS 4(AX), Z24
+	VFMADD231PS  448(CX), Z24, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (CX), Z4, Z4
+	VBROADCASTSS 8(AX), Z24
+	VMULPS       Z24, Z4, Z4
+	VBROADCASTSS 12(AX), Z24
+	VFMADD231PS  256(CX), Z24, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       64(CX), Z5, Z5
+	VBROADCASTSS 8(AX), Z24
+	VMULPS       Z24, Z5, Z5
+	VBROADCASTSS 12(AX), Z24
+	VFMADD231PS  320(CX), Z24, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       128(CX), Z6, Z6
+	VBROADCASTSS 8(AX), Z24
+	VMULPS       Z24, Z6, Z6
+	VBROADCASTSS 12(AX), Z24
+	VFMADD231PS  384(CX), Z24, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       192(CX), Z7, Z7
+	VBROADCASTSS 8(AX), Z24
+	VMULPS       Z24, Z7, Z7
+	VBROADCASTSS 12(AX), Z24
+	VFMADD231PS  448(CX), Z24, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       (CX), Z8, Z8
+	VBROADCASTSS 16(AX), Z24
+	VMULPS       Z24, Z8, Z8
+	VBROADCASTSS 20(AX), Z24
+	VFMADD231PS  256(CX), Z24, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       64(CX), Z9, Z9
+	VBROADCASTSS 16(AX), Z24
+	VMULPS       Z24, Z9, Z9
+	VBROADCASTSS 20(AX), Z24
+	VFMADD231PS  320(CX), Z24, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       128(CX), Z10, Z10
+	VBROADCASTSS 16(AX), Z24
+	VMULPS       Z24, Z10, Z10
+	VBROADCASTSS 20(AX), Z24
+	VFMADD231PS  384(CX), Z24, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       192(CX), Z11, Z11
+	VBROADCASTSS 16(AX), Z24
+	VMULPS       Z24, Z11, Z11
+	VBROADCASTSS 20(AX), Z24
+	VFMADD231PS  448(CX), Z24, Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       (CX), Z12, Z12
+	VBROADCASTSS 24(AX), Z24
+	VMULPS       Z24, Z12, Z12
+	VBROADCASTSS 28(AX), Z24
+	VFMADD231PS  256(CX), Z24, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       64(CX), Z13, Z13
+	VBROADCASTSS 24(AX), Z24
+	VMULPS       Z24, Z13, Z13
+	VBROADCASTSS 28(AX), Z24
+	VFMADD231PS  320(CX), Z24, Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       128(CX), Z14, Z14
+	VBROADCASTSS 24(AX), Z24
+	VMULPS       Z24, Z14, Z14
+	VBROADCASTSS 28(AX), Z24
+	VFMADD231PS  384(CX), Z24, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       192(CX), Z15, Z15
+	VBROADCASTSS 24(AX), Z24
+	VMULPS       Z24, Z15, Z15
+	VBROADCASTSS 28(AX), Z24
+	VFMADD231PS  448(CX), Z24, Z15
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       (CX), Z16, Z16
+	VBROADCASTSS 32(AX), Z24
+	VMULPS       Z24, Z16, Z16
+	VBROADCASTSS 36(AX), Z24
+	VFMADD231PS  256(CX), Z24, Z16
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       64(CX), Z17, Z17
+	VBROADCASTSS 32(AX), Z24
+	VMULPS       Z24, Z17, Z17
+	VBROADCASTSS 36(AX), Z24
+	VFMADD231PS  320(CX), Z24, Z17
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       128(CX), Z18, Z18
+	VBROADCASTSS 32(AX), Z24
+	VMULPS       Z24, Z18, Z18
+	VBROADCASTSS 36(AX), Z24
+	VFMADD231PS  384(CX), Z24, Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       192(CX), Z19, Z19
+	VBROADCASTSS 32(AX), Z24
+	VMULPS       Z24, Z19, Z19
+	VBROADCASTSS 36(AX), Z24
+	VFMADD231PS  448(CX), Z24, Z19
+	VCVTDQ2PS    Z20, Z20
+	VMULPS       (CX), Z20, Z20
+	VBROADCASTSS 40(AX), Z24
+	VMULPS       Z24, Z20, Z20
+	VBROADCASTSS 44(AX), Z24
+	VFMADD231PS  256(CX), Z24, Z20
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       64(CX), Z21, Z21
+	VBROADCASTSS 40(AX), Z24
+	VMULPS       Z24, Z21, Z21
+	VBROADCASTSS 44(AX), Z24
+	VFMADD231PS  320(CX), Z24, Z21
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       128(CX), Z22, Z22
+	VBROADCASTSS 40(AX), Z24
+	VMULPS       Z24, Z22, Z22
+	VBROADCASTSS 44(AX), Z24
+	VFMADD231PS  384(CX), Z24, Z22
+	VCVTDQ2PS    Z23, Z23
+	VMULPS       192(CX), Z23, Z23
+	VBROADCASTSS 40(AX), Z24
+	VMULPS       Z24, Z23, Z23
+	VBROADCASTSS 44(AX), Z24
+	VFMADD231PS  448(CX), Z24, Z23
+	MOVQ         c_base+0(FP), AX
+	MOVQ         ldc+24(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         start_base+88(FP), DX
+	MOVQ         ldStart+112(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         rows+120(FP), SI
+	MOVQ         cols+128(FP), DI
+	SUBQ         $0x30, DI
+	CMPQ         DI, $0x10
+	JL           ragged188
+	VMOVUPS      (DX), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      192(DX), Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, 192(AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      192(DX), Z0
+	VADDPS       Z0, Z7, Z0
+	VMOVUPS      Z0, 192(AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z10, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      192(DX), Z0
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, 192(AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z13, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z14, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      192(DX), Z0
+	VADDPS       Z0, Z15, Z0
+	VMOVUPS      Z0, 192(AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z16, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z17, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z18, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      192(DX), Z0
+	VADDPS       Z0, Z19, Z0
+	VMOVUPS      Z0, 192(AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z20, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z21, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z22, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      192(DX), Z0
+	VADDPS       Z0, Z23, Z0
+	VMOVUPS      Z0, 192(AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+ragged188:
+	VMOVD        DI, X24
+	VPBROADCASTD X24, Z24
+	VPCMPGTD     ramp00000001<>+0(SB), Z24, K1
+	VMOVUPS      (DX), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS.Z    192(DX), K1, Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS.Z    192(DX), K1, Z0
+	VADDPS       Z0, Z7, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z10, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS.Z    192(DX), K1, Z0
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z13, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z14, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS.Z    192(DX), K1, Z0
+	VADDPS       Z0, Z15, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z16, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z17, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z18, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS.Z    192(DX), K1, Z0
+	VADDPS       Z0, Z19, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z20, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z21, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z22, Z0
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS.Z    192(DX), K1, Z0
+	VADDPS       Z0, Z23, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+narrower183:
+	MOVQ    cols+128(FP), AX
+	CMPQ    AX, $0x20
+	JLE     narrower189
+	MOVQ    lda+56(FP), AX
+	SHLQ    $0x02, AX
+	MOVQ    rows+120(FP), CX
+	MOVQ    a_base+32(FP), DX
+	LEAQ    (DX)(AX*1), BX
+	CMPQ    CX, $0x01
+	CMOVQLE DX, BX
+	LEAQ    (BX)(AX*1), SI
+	CMPQ    CX, $0x02
+	CMOVQLE BX, SI
+	LEAQ    (SI)(AX*1), DI
+	CMPQ    CX, $0x03
+	CMOVQLE SI, DI
+	LEAQ    (DI)(AX*1), R8
+	CMPQ    CX, $0x04
+	CMOVQLE DI, R8
+	LEAQ    (R8)(AX*1), AX
+	CMPQ    CX, $0x05
+	CMOVQLE R8, AX
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	VXORPS  Z12, Z12, Z12
+	VXORPS  Z13, Z13, Z13
+	VXORPS  Z14, Z14, Z14
+	VXORPS  Z15, Z15, Z15
+	VXORPS  Z16, Z16, Z16
+	VXORPS  Z17, Z17, Z17
+	MOVQ    b_base+64(FP), CX
+	MOVQ    depth+136(FP), R9
+	XORQ    R10, R10
+	CMPQ    R9, $0x04
+	JL      summed191
+
+terms190:
+	VMOVUPS      (CX), Z18
+	VMOVUPS      64(CX), Z19
+	VMOVUPS      128(CX), Z20
+	VBROADCASTSS (DX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z0
+	VPDPBUSD     Z19, Z21, Z1
+	VPDPBUSD     Z20, Z21, Z2
+	VBROADCASTSS (BX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z3
+	VPDPBUSD     Z19, Z21, Z4
+	VPDPBUSD     Z20, Z21, Z5
+	VBROADCASTSS (SI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z6
+	VPDPBUSD     Z19, Z21, Z7
+	VPDPBUSD     Z20, Z21, Z8
+	VBROADCASTSS (DI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z11
+	VBROADCASTSS (R8)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z12
+	VPDPBUSD     Z19, Z21, Z13
+	VPDPBUSD     Z20, Z21, Z14
+	VBROADCASTSS (AX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z15
+	VPDPBUSD     Z19, Z21, Z16
+	VPDPBUSD     Z20, Z21, Z17
+	VMOVUPS      256(CX), Z18
+	VMOVUPS      320(CX), Z19
+	VMOVUPS      384(CX), Z20
+	VBROADCASTSS 4(DX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z0
+	VPDPBUSD     Z19, Z21, Z1
+	VPDPBUSD     Z20, Z21, Z2
+	VBROADCASTSS 4(BX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z3
+	VPDPBUSD     Z19, Z21, Z4
+	VPDPBUSD     Z20, Z21, Z5
+	VBROADCASTSS 4(SI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z6
+	VPDPBUSD     Z19, Z21, Z7
+	VPDPBUSD     Z20, Z21, Z8
+	VBROADCASTSS 4(DI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z11
+	VBROADCASTSS 4(R8)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z12
+	VPDPBUSD     Z19, Z21, Z13
+	VPDPBUSD     Z20, Z21, Z14
+	VBROADCASTSS 4(AX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z15
+	VPDPBUSD     Z19, Z21, Z16
+	VPDPBUSD     Z20, Z21, Z17
+	VMOVUPS      512(CX), Z18
+	VMOVUPS      576(CX), Z19
+	VMOVUPS      640(CX), Z20
+	VBROADCASTSS 8(DX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z0
+	VPDPBUSD     Z19, Z21, Z1
+	VPDPBUSD     Z20, Z21, Z2
+	VBROADCASTSS 8(BX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z3
+	VPDPBUSD     Z19, Z21, Z4
+	VPDPBUSD     Z20, Z21, Z5
+	VBROADCASTSS 8(SI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z6
+	VPDPBUSD     Z19, Z21, Z7
+	VPDPBUSD     Z20, Z21, Z8
+	VBROADCASTSS 8(DI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z11
+	VBROADCASTSS 8(R8)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z12
+	VPDPBUSD     Z19, Z21, Z13
+	VPDPBUSD     Z20, Z21, Z14
+	VBROADCASTSS 8(AX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z15
+	VPDPBUSD     Z19, Z21, Z16
+	VPDPBUSD     Z20, Z21, Z17
+	VMOVUPS      768(CX), Z18
+	VMOVUPS      832(CX), Z19
+	VMOVUPS      896(CX), Z20
+	VBROADCASTSS 12(DX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z0
+	VPDPBUSD     Z19, Z21, Z1
+	VPDPBUSD     Z20, Z21, Z2
+	VBROADCASTSS 12(BX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z3
+	VPDPBUSD     Z19, Z21, Z4
+	VPDPBUSD     Z20, Z21, Z5
+	VBROADCASTSS 12(SI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z6
+	VPDPBUSD     Z19, Z21, Z7
+	VPDPBUSD     Z20, Z21, Z8
+	VBROADCASTSS 12(DI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z11
+	VBROADCASTSS 12(R8)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z12
+	VPDPBUSD     Z19, Z21, Z13
+	VPDPBUSD     Z20, Z21, Z14
+	VBROADCASTSS 12(AX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z15
+	VPDPBUSD     Z19, Z21, Z16
+	VPDPBUSD     Z20, Z21, Z17
+	ADDQ         $0x00000400, CX
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
+	JGE          terms190
+
+summed191:
+	CMPQ R9, $0x01
+	JL   summed193
+
+terms192:
+	VMOVUPS      (CX), Z18
+	VMOVUPS      64(CX), Z19
+	VMOVUPS      128(CX), Z20
+	VBROADCASTSS (DX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z0
+	VPDPBUSD     Z19, Z21, Z1
+	VPDPBUSD     Z20, Z21, Z2
+	VBROADCASTSS (BX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z3
+	VPDPBUSD     Z19, Z21, Z4
+	VPDPBUSD     Z20, Z21, Z5
+	VBROADCASTSS (SI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z6
+	VPDPBUSD     Z19, Z21, Z7
+	VPDPBUSD     Z20, Z21, Z8
+	VBROADCASTSS (DI)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z9
+	VPDPBUSD     Z19, Z21, Z10
+	VPDPBUSD     Z20, Z21, Z11
+	VBROADCASTSS (R8)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z12
+	VPDPBUSD     Z19, Z21, Z13
+	VPDPBUSD     Z20, Z21, Z14
+	VBROADCASTSS (AX)(R10*1), Z21
+	VPDPBUSD     Z18, Z21, Z15
+	VPDPBUSD     Z19, Z21, Z16
+	VPDPBUSD     Z20, Z21, Z17
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          terms192
+
+summed193:
+	MOVQ         ofRows_base+144(FP), AX
+	MOVQ         ofCols_base+168(FP), CX
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (CX), Z0, Z0
+	VBROADCASTSS (AX), Z18
+	VMULPS       Z18, Z0, Z0
+	VBROADCASTSS 4(AX), Z18
+	VFMADD231PS  256(CX), Z18, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(CX), Z1, Z1
+	VBROADCASTSS (AX), Z18
+	VMULPS       Z18, Z1, Z1
+	VBROADCASTSS 4(AX), Z18
+	VFMADD231PS  320(CX), Z18, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(CX), Z2, Z2
+	VBROADCASTSS (AX), Z18
+	VMULPS       Z18, Z2, Z2
+	VBROADCASTSS 4(AX), Z18
+	VFMADD231PS  384(CX), Z18, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (CX), Z3, Z3
+	VBROADCASTSS 8(AX), Z18
+	VMULPS       Z18, Z3, Z3
+	VBROADCASTSS 12(AX), Z18
+	VFMADD231PS  256(CX), Z18, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       64(CX), Z4, Z4
+	VBROADCASTSS 8(AX), Z18
+	VMULPS       Z18, Z4, Z4
+	VBROADCASTSS 12(AX), Z18
+	VFMADD231PS  320(CX), Z18, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       128(CX), Z5, Z5
+	VBROADCASTSS 8(AX), Z18
+	VMULPS       Z18, Z5, Z5
+	VBROADCASTSS 12(AX), Z18
+	VFMADD231PS  384(CX), Z18, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (CX), Z6, Z6
+	VBROADCASTSS 16(AX), Z18
+	VMULPS       Z18, Z6, Z6
+	VBROADCASTSS 20(AX), Z18
+	VFMADD231PS  256(CX), Z18, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       64(CX), Z7, Z7
+	VBROADCASTSS 16(AX), Z18
+	VMULPS       Z18, Z7, Z7
+	VBROADCASTSS 20(AX), Z18
+	VFMADD231PS  320(CX), Z18, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       128(CX), Z8, Z8
+	VBROADCASTSS 16(AX), Z18
+	VMULPS       Z18, Z8, Z8
+	VBROADCASTSS 20(AX), Z18
+	VFMADD231PS  384(CX), Z18, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       (CX), Z9, Z9
+	VBROADCASTSS 24(AX), Z18
+	VMULPS       Z18, Z9, Z9
+	VBROADCASTSS 28(AX), Z18
+	VFMADD231PS  256(CX), Z18, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       64(CX), Z10, Z10
+	VBROADCASTSS 24(AX), Z18
+	VMULPS       Z18, Z10, Z10
+	VBROADCASTSS 28(AX), Z18
+	VFMADD231PS  320(CX), Z18, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       128(CX), Z11, Z11
+	VBROADCASTSS 24(AX), Z18
+	VMULPS       Z18, Z11, Z11
+	VBROADCASTSS 28(AX), Z18
+	VFMADD231PS  384(CX), Z18, Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       (CX), Z12, Z12
+	VBROADCASTSS 32(AX), Z18
+	VMULPS       Z18, Z12, Z12
+	VBROADCASTSS 36(AX), Z18
+	VFMADD231PS  256(CX), Z18, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       64(CX), Z13, Z13
+	VBROADCASTSS 32(AX), Z18
+	VMULPS       Z18, Z13, Z13
+	VBROADCASTSS 36(AX), Z18
+	VFMADD231PS  320(CX), Z18, Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       128(CX), Z14, Z14
+	VBROADCASTSS 32(AX), Z18
+	VMULPS       Z18, Z14, Z14
+	VBROADCASTSS 36(AX), Z18
+	VFMADD231PS  384(CX), Z18, Z14
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       (CX), Z15, Z15
+	VBROADCASTSS 40(AX), Z18
+	VMULPS       Z18, Z15, Z15
+	VBROADCASTSS 44(AX), Z18
+	VFMADD231PS  256(CX), Z18, Z15
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       64(CX), Z16, Z16
+	VBROADCASTSS 40(AX), Z18
+	VMULPS       Z18, Z16, Z16
+	VBROADCASTSS 44(AX), Z18
+	VFMADD231PS  320(CX), Z18, Z16
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       128(CX), Z17, Z17
+	VBROADCASTSS 40(AX), Z18
+	VMULPS       Z18, Z17, Z17
+	VBROADCASTSS 44(AX), Z18
+	VFMADD231PS  384(CX), Z18, Z17
+	MOVQ         c_base+0(FP), AX
+	MOVQ         ldc+24(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         start_base+88(FP), DX
+	MOVQ         ldStart+112(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         rows+120(FP), SI
+	MOVQ         cols+128(FP), DI
+	SUBQ         $0x20, DI
+	CMPQ         DI, $0x10
+	JL           ragged194
+	VMOVUPS      (DX), Z18
+	VADDPS       Z18, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, 128(AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, 128(AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, 128(AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z10, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, 128(AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z13, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z14, Z0
+	VMOVUPS      Z0, 128(AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z15, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z16, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      128(DX), Z0
+	VADDPS       Z0, Z17, Z0
+	VMOVUPS      Z0, 128(AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+ragged194:
+	VMOVD        DI, X18
+	VPBROADCASTD X18, Z18
+	VPCMPGTD     ramp00000001<>+0(SB), Z18, K1
+	VMOVUPS      (DX), Z18
+	VADDPS       Z18, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS.Z    128(DX), K1, Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, 128(AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS.Z    128(DX), K1, Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, K1, 128(AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS.Z    128(DX), K1, Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, K1, 128(AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z10, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS.Z    128(DX), K1, Z0
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, K1, 128(AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z12, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z13, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS.Z    128(DX), K1, Z0
+	VADDPS       Z0, Z14, Z0
+	VMOVUPS      Z0, K1, 128(AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z15, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z16, Z0
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS.Z    128(DX), K1, Z0
+	VADDPS       Z0, Z17, Z0
+	VMOVUPS      Z0, K1, 128(AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+narrower189:
+	MOVQ    cols+128(FP), AX
+	CMPQ    AX, $0x10
+	JLE     narrower195
+	MOVQ    lda+56(FP), AX
+	SHLQ    $0x02, AX
+	MOVQ    rows+120(FP), CX
+	MOVQ    a_base+32(FP), DX
+	LEAQ    (DX)(AX*1), BX
+	CMPQ    CX, $0x01
+	CMOVQLE DX, BX
+	LEAQ    (BX)(AX*1), SI
+	CMPQ    CX, $0x02
+	CMOVQLE BX, SI
+	LEAQ    (SI)(AX*1), DI
+	CMPQ    CX, $0x03
+	CMOVQLE SI, DI
+	LEAQ    (DI)(AX*1), R8
+	CMPQ    CX, $0x04
+	CMOVQLE DI, R8
+	LEAQ    (R8)(AX*1), AX
+	CMPQ    CX, $0x05
+	CMOVQLE R8, AX
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    b_base+64(FP), CX
+	MOVQ    depth+136(FP), R9
+	XORQ    R10, R10
+	CMPQ    R9, $0x04
+	JL      summed197
+
+terms196:
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VBROADCASTSS (DX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z0
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS (BX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS (SI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS (DI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS (R8)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS (AX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	VMOVUPS      256(CX), Z12
+	VMOVUPS      320(CX), Z13
+	VBROADCASTSS 4(DX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z0
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 4(BX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 4(SI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 4(DI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 4(R8)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 4(AX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	VMOVUPS      512(CX), Z12
+	VMOVUPS      576(CX), Z13
+	VBROADCASTSS 8(DX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z0
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 8(BX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 8(SI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 8(DI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 8(R8)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 8(AX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	VMOVUPS      768(CX), Z12
+	VMOVUPS      832(CX), Z13
+	VBROADCASTSS 12(DX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z0
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 12(BX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 12(SI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 12(DI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 12(R8)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 12(AX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	ADDQ         $0x00000400, CX
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
+	JGE          terms196
+
+summed197:
+	CMPQ R9, $0x01
+	JL   summed199
+
+terms198:
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VBROADCASTSS (DX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z0
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS (BX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS (SI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS (DI)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS (R8)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS (AX)(R10*1), Z14
+	VPDPBUSD     Z12, Z14, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          terms198
+
+summed199:
+	MOVQ         ofRows_base+144(FP), AX
+	MOVQ         ofCols_base+168(FP), CX
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (CX), Z0, Z0
+	VBROADCASTSS (AX), Z12
+	VMULPS       Z12, Z0, Z0
+	VBROADCASTSS 4(AX), Z12
+	VFMADD231PS  256(CX), Z12, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(CX), Z1, Z1
+	VBROADCASTSS (AX), Z12
+	VMULPS       Z12, Z1, Z1
+	VBROADCASTSS 4(AX), Z12
+	VFMADD231PS  320(CX), Z12, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (CX), Z2, Z2
+	VBROADCASTSS 8(AX), Z12
+	VMULPS       Z12, Z2, Z2
+	VBROADCASTSS 12(AX), Z12
+	VFMADD231PS  256(CX), Z12, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       64(CX), Z3, Z3
+	VBROADCASTSS 8(AX), Z12
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 12(AX), Z12
+	VFMADD231PS  320(CX), Z12, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (CX), Z4, Z4
+	VBROADCASTSS 16(AX), Z12
+	VMULPS       Z12, Z4, Z4
+	VBROADCASTSS 20(AX), Z12
+	VFMADD231PS  256(CX), Z12, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       64(CX), Z5, Z5
+	VBROADCASTSS 16(AX), Z12
+	VMULPS       Z12, Z5, Z5
+	VBROADCASTSS 20(AX), Z12
+	VFMADD231PS  320(CX), Z12, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (CX), Z6, Z6
+	VBROADCASTSS 24(AX), Z12
+	VMULPS       Z12, Z6, Z6
+	VBROADCASTSS 28(AX), Z12
+	VFMADD231PS  256(CX), Z12, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       64(CX), Z7, Z7
+	VBROADCASTSS 24(AX), Z12
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 28(AX), Z12
+	VFMADD231PS  320(CX), Z12, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       (CX), Z8, Z8
+	VBROADCASTSS 32(AX), Z12
+	VMULPS       Z12, Z8, Z8
+	VBROADCASTSS 36(AX), Z12
+	VFMADD231PS  256(CX), Z12, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       64(CX), Z9, Z9
+	VBROADCASTSS 32(AX), Z12
+	VMULPS       Z12, Z9, Z9
+	VBROADCASTSS 36(AX), Z12
+	VFMADD231PS  320(CX), Z12, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       (CX), Z10, Z10
+	VBROADCASTSS 40(AX), Z12
+	VMULPS       Z12, Z10, Z10
+	VBROADCASTSS 44(AX), Z12
+	VFMADD231PS  256(CX), Z12, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       64(CX), Z11, Z11
+	VBROADCASTSS 40(AX), Z12
+	VMULPS       Z12, Z11, Z11
+	VBROADCASTSS 44(AX), Z12
+	VFMADD231PS  320(CX), Z12, Z11
+	MOVQ         c_base+0(FP), AX
+	MOVQ         ldc+24(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         start_base+88(FP), DX
+	MOVQ         ldStart+112(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         rows+120(FP), SI
+	MOVQ         cols+128(FP), DI
+	SUBQ         $0x10, DI
+	CMPQ         DI, $0x10
+	JL           ragged200
+	VMOVUPS      (DX), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z10, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      64(DX), Z0
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, 64(AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+ragged200:
+	VMOVD        DI, X12
+	VPBROADCASTD X12, Z12
+	VPCMPGTD     ramp00000001<>+0(SB), Z12, K1
+	VMOVUPS      (DX), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS.Z    64(DX), K1, Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, 64(AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS.Z    64(DX), K1, Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, K1, 64(AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS.Z    64(DX), K1, Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, K1, 64(AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS.Z    64(DX), K1, Z0
+	VADDPS       Z0, Z7, Z0
+	VMOVUPS      Z0, K1, 64(AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS.Z    64(DX), K1, Z0
+	VADDPS       Z0, Z9, Z0
+	VMOVUPS      Z0, K1, 64(AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z10, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS.Z    64(DX), K1, Z0
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, K1, 64(AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+narrower195:
+	MOVQ    cols+128(FP), AX
+	CMPQ    AX, $0x00
+	JLE     narrower201
+	MOVQ    lda+56(FP), AX
+	SHLQ    $0x02, AX
+	MOVQ    rows+120(FP), CX
+	MOVQ    a_base+32(FP), DX
+	LEAQ    (DX)(AX*1), BX
+	CMPQ    CX, $0x01
+	CMOVQLE DX, BX
+	LEAQ    (BX)(AX*1), SI
+	CMPQ    CX, $0x02
+	CMOVQLE BX, SI
+	LEAQ    (SI)(AX*1), DI
+	CMPQ    CX, $0x03
+	CMOVQLE SI, DI
+	LEAQ    (DI)(AX*1), R8
+	CMPQ    CX, $0x04
+	CMOVQLE DI, R8
+	LEAQ    (R8)(AX*1), AX
+	CMPQ    CX, $0x05
+	CMOVQLE R8, AX
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	MOVQ    b_base+64(FP), CX
+	MOVQ    depth+136(FP), R9
+	XORQ    R10, R10
+	CMPQ    R9, $0x04
+	JL      summed203
+
+terms202:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSS (DX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z0
+	VBROADCASTSS (BX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VBROADCASTSS (SI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS (DI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VBROADCASTSS (R8)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VBROADCASTSS (AX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z5
+	VMOVUPS      256(CX), Z6
+	VBROADCASTSS 4(DX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z0
+	VBROADCASTSS 4(BX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VBROADCASTSS 4(SI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS 4(DI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VBROADCASTSS 4(R8)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VBROADCASTSS 4(AX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z5
+	VMOVUPS      512(CX), Z6
+	VBROADCASTSS 8(DX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z0
+	VBROADCASTSS 8(BX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VBROADCASTSS 8(SI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS 8(DI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VBROADCASTSS 8(R8)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VBROADCASTSS 8(AX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z5
+	VMOVUPS      768(CX), Z6
+	VBROADCASTSS 12(DX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z0
+	VBROADCASTSS 12(BX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VBROADCASTSS 12(SI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS 12(DI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VBROADCASTSS 12(R8)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VBROADCASTSS 12(AX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z5
+	ADDQ         $0x00000400, CX
+	ADDQ         $0x10, R10
+	SUBQ         $0x04, R9
+	CMPQ         R9, $0x04
+	JGE          terms202
+
+summed203:
+	CMPQ R9, $0x01
+	JL   summed205
+
+terms204:
+	VMOVUPS      (CX), Z6
+	VBROADCASTSS (DX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z0
+	VBROADCASTSS (BX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z1
+	VBROADCASTSS (SI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z2
+	VBROADCASTSS (DI)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z3
+	VBROADCASTSS (R8)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z4
+	VBROADCASTSS (AX)(R10*1), Z7
+	VPDPBUSD     Z6, Z7, Z5
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x04, R10
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          terms204
+
+summed205:
+	MOVQ         ofRows_base+144(FP), AX
+	MOVQ         ofCols_base+168(FP), CX
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (CX), Z0, Z0
+	VBROADCASTSS (AX), Z6
+	VMULPS       Z6, Z0, Z0
+	VBROADCASTSS 4(AX), Z6
+	VFMADD231PS  256(CX), Z6, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (CX), Z1, Z1
+	VBROADCASTSS 8(AX), Z6
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS 12(AX), Z6
+	VFMADD231PS  256(CX), Z6, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (CX), Z2, Z2
+	VBROADCASTSS 16(AX), Z6
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS 20(AX), Z6
+	VFMADD231PS  256(CX), Z6, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       (CX), Z3, Z3
+	VBROADCASTSS 24(AX), Z6
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 28(AX), Z6
+	VFMADD231PS  256(CX), Z6, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (CX), Z4, Z4
+	VBROADCASTSS 32(AX), Z6
+	VMULPS       Z6, Z4, Z4
+	VBROADCASTSS 36(AX), Z6
+	VFMADD231PS  256(CX), Z6, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       (CX), Z5, Z5
+	VBROADCASTSS 40(AX), Z6
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS 44(AX), Z6
+	VFMADD231PS  256(CX), Z6, Z5
+	MOVQ         c_base+0(FP), AX
+	MOVQ         ldc+24(FP), CX
+	SHLQ         $0x02, CX
+	MOVQ         start_base+88(FP), DX
+	MOVQ         ldStart+112(FP), BX
+	SHLQ         $0x02, BX
+	MOVQ         rows+120(FP), SI
+	MOVQ         cols+128(FP), DI
+	SUBQ         $0x00, DI
+	CMPQ         DI, $0x10
+	JL           ragged206
+	VMOVUPS      (DX), Z6
+	VADDPS       Z6, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, (AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, (AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS      (DX), Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, (AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+ragged206:
+	VMOVD        DI, X6
+	VPBROADCASTD X6, Z6
+	VPCMPGTD     ramp00000001<>+0(SB), Z6, K1
+	VMOVUPS.Z    (DX), K1, Z6
+	VADDPS       Z6, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)
+	CMPQ         SI, $0x01
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS.Z    (DX), K1, Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)
+	CMPQ         SI, $0x02
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS.Z    (DX), K1, Z0
+	VADDPS       Z0, Z2, Z0
+	VMOVUPS      Z0, K1, (AX)
+	CMPQ         SI, $0x03
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS.Z    (DX), K1, Z0
+	VADDPS       Z0, Z3, Z0
+	VMOVUPS      Z0, K1, (AX)
+	CMPQ         SI, $0x04
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS.Z    (DX), K1, Z0
+	VADDPS       Z0, Z4, Z0
+	VMOVUPS      Z0, K1, (AX)
+	CMPQ         SI, $0x05
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	VMOVUPS.Z    (DX), K1, Z0
+	VADDPS       Z0, Z5, Z0
+	VMOVUPS      Z0, K1, (AX)
+	CMPQ         SI, $0x06
+	JLE          done182
+	ADDQ         CX, AX
+	ADDQ         BX, DX
+	JMP          done182
+
+narrower201:
+done182:
+	VZEROUPPER
+	RET
+
+// func boundsAVX512(x []float32) (low float32, high float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·boundsAVX512(SB), NOSPLIT, $0-32
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	XORQ   AX, AX
+	MOVQ   x_len+8(FP), CX
+	MOVQ   x_base+0(FP), DX
+
+loop207:
+	CMPQ        CX, $0x10
+	JL          tail208
+	VMOVUPS     (DX)(AX*4), Z3
+	VMINPS      Z3, Z0, Z0
+	VMAXPS      Z3, Z1, Z1
+	VXORPS      Z4, Z4, Z4
+	VFMADD231PS Z3, Z4, Z2
+	ADDQ        $0x10, AX
+	SUBQ        $0x10, CX
+	JMP         loop207
+
+tail208:
+	TESTQ        CX, CX
+	JZ           done209
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Z3
+	VPCMPGTD     ramp00000001<>+0(SB), Z3, K1
+	VMOVUPS.Z    (DX)(AX*4), K1, Z3
+	VMINPS       Z3, Z0, Z0
+	VMAXPS       Z3, Z1, Z1
+	VXORPS       Z4, Z4, Z4
+	VFMADD231PS  Z3, Z4, Z2
+
+done209:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z3
+	VMINPS     Z3, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z3
+	VMINPS     Z3, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z3
+	VMINPS     Z3, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z3
+	VMINPS     Z3, Z0, Z0
+	MOVSS      X0, low+24(FP)
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VMAXPS     Z0, Z1, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z0
+	VMAXPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VMAXPS     Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VMAXPS     Z1, Z0, Z0
+	VSHUFF32X4 $0x4e, Z2, Z2, Z1
+	VADDPS     Z1, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z1
+	VADDPS     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VADDPS     Z2, Z1, Z1
+	VADDPS     Z1, Z0, Z0
+	MOVSS      X0, high+28(FP)
+	VZEROUPPER
+	RET
+
+// func roundAVX512(dst []uint8, x []float32, scale float32, shift float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·roundAVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         x_len+32(FP), DX
+	VBROADCASTSS scale+48(FP), Z0
+	VBROADCASTSS shift+52(FP), Z1
+	VBROADCASTSS word437f0000<>+0(SB), Z2
+
+loop210:
+	VMOVAPS     (CX), Z3
+	VFMADD213PS Z1, Z0, Z3
+	VXORPS      Z4, Z4, Z4
+	VMAXPS      Z3, Z4, Z3
+	VMINPS      Z2, Z3, Z3
+	VCVTPS2DQ   Z3, Z3
+	VPMOVDB     Z3, (AX)
+	ADDQ        $0x10, AX
+	ADDQ        $0x40, CX
+	SUBQ        $0x10, DX
+	JG          loop210
 	VZEROUPPER
 	RET
 
@@ -5894,20 +8673,20 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop165:
+loop211:
 	CMPQ    CX, $0x10
-	JL      tail166
+	JL      tail212
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop165
+	JMP     loop211
 
-tail166:
+tail212:
 	TESTQ        CX, CX
-	JZ           done167
+	JZ           done213
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5916,7 +8695,7 @@ tail166:
 	VADDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done167:
+done213:
 	VZEROUPPER
 	RET
 
@@ -5929,20 +8708,20 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop168:
+loop214:
 	CMPQ    CX, $0x10
-	JL      tail169
+	JL      tail215
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop168
+	JMP     loop214
 
-tail169:
+tail215:
 	TESTQ        CX, CX
-	JZ           done170
+	JZ           done216
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5951,7 +8730,7 @@ tail169:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done170:
+done216:
 	VZEROUPPER
 	RET
 
@@ -5965,9 +8744,9 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-96
 	MOVQ b_base+48(FP), SI
 	MOVQ c_base+72(FP), DI
 
-loop171:
+loop217:
 	CMPQ        CX, $0x10
-	JL          tail172
+	JL          tail218
 	VMOVUPS     (BX)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DI)(AX*4), Z2
@@ -5976,11 +8755,11 @@ loop171:
 	VMOVUPS     Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop171
+	JMP         loop217
 
-tail172:
+tail218:
 	TESTQ        CX, CX
-	JZ           done173
+	JZ           done219
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -5991,7 +8770,7 @@ tail172:
 	VFMADD213PS  Z2, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done173:
+done219:
 	VZEROUPPER
 	RET
 
@@ -6005,20 +8784,20 @@ TEXT ·affineAVX512(SB), NOSPLIT, $0-56
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop174:
+loop220:
 	CMPQ    CX, $0x10
-	JL      tail175
+	JL      tail221
 	VMOVUPS (BX)(AX*4), Z2
 	VADDPS  Z0, Z2, Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop174
+	JMP     loop220
 
-tail175:
+tail221:
 	TESTQ        CX, CX
-	JZ           done176
+	JZ           done222
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -6027,7 +8806,7 @@ tail175:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done176:
+done222:
 	VZEROUPPER
 	RET
 
@@ -6041,9 +8820,9 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-52
 	MOVQ         x_base+24(FP), BX
 	MOVQ         dst_base+0(FP), SI
 
-loop177:
+loop223:
 	CMPQ        CX, $0x10
-	JL          tail178
+	JL          tail224
 	VMOVUPS     (BX)(AX*4), Z1
 	VMOVUPS     (SI)(AX*4), Z2
 	VMOVAPS     Z1, Z1
@@ -6051,11 +8830,11 @@ loop177:
 	VMOVUPS     Z1, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop177
+	JMP         loop223
 
-tail178:
+tail224:
 	TESTQ        CX, CX
-	JZ           done179
+	JZ           done225
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6065,7 +8844,7 @@ tail178:
 	VFMADD213PS  Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done179:
+done225:
 	VZEROUPPER
 	RET
 
@@ -6077,25 +8856,25 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-28
 	MOVQ   x_len+8(FP), CX
 	MOVQ   x_base+0(FP), DX
 
-loop180:
+loop226:
 	CMPQ    CX, $0x10
-	JL      tail181
+	JL      tail227
 	VMOVUPS (DX)(AX*4), Z1
 	VADDPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop180
+	JMP     loop226
 
-tail181:
+tail227:
 	TESTQ        CX, CX
-	JZ           done182
+	JZ           done228
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
 	VMOVUPS.Z    (DX)(AX*4), K1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done182:
+done228:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -6117,19 +8896,19 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop183:
+loop229:
 	CMPQ        CX, $0x10
-	JL          tail184
+	JL          tail230
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VFMADD231PS Z1, Z2, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop183
+	JMP         loop229
 
-tail184:
+tail230:
 	TESTQ        CX, CX
-	JZ           done185
+	JZ           done231
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6137,7 +8916,7 @@ tail184:
 	VMOVUPS.Z    (BX)(AX*4), K1, Z2
 	VFMADD231PS  Z1, Z2, Z0
 
-done185:
+done231:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -6158,18 +8937,18 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-28
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop186:
+loop232:
 	CMPQ    CX, $0x10
-	JL      tail187
+	JL      tail233
 	VMOVUPS (DX)(AX*4), Z1
 	VMAXPS  Z1, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop186
+	JMP     loop232
 
-tail187:
+tail233:
 	TESTQ        CX, CX
-	JZ           done188
+	JZ           done234
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6177,7 +8956,7 @@ tail187:
 	VBLENDMPS    Z1, Z0, K1, Z2
 	VMAXPS       Z2, Z0, Z0
 
-done188:
+done234:
 	VSHUFF32X4   $0x4e, Z0, Z0, Z1
 	VMAXPS       Z1, Z0, Z0
 	VSHUFF32X4   $0xb1, Z0, Z0, Z1
@@ -6192,9 +8971,9 @@ done188:
 	MOVQ         x_len+8(FP), CX
 	MOVQ         x_base+0(FP), DX
 
-loop189:
+loop235:
 	CMPQ         CX, $0x10
-	JL           tail190
+	JL           tail236
 	VMOVUPS      (DX)(AX*4), Z4
 	VSUBPS       Z0, Z4, Z4
 	VMULPS       Z1, Z4, Z4
@@ -6234,11 +9013,11 @@ loop189:
 	VADDPS       Z4, Z2, Z2
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop189
+	JMP          loop235
 
-tail190:
+tail236:
 	TESTQ        CX, CX
-	JZ           done191
+	JZ           done237
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -6281,7 +9060,7 @@ tail190:
 	VBLENDMPS    Z0, Z1, K1, Z3
 	VADDPS       Z3, Z2, Z2
 
-done191:
+done237:
 	VBROADCASTSS word3f800000<>+0(SB), Z0
 	VSHUFF32X4   $0x4e, Z2, Z2, Z1
 	VADDPS       Z1, Z2, Z2
@@ -6297,19 +9076,19 @@ done191:
 	MOVQ         x_base+0(FP), DX
 	MOVQ         x_base+0(FP), BX
 
-loop192:
+loop238:
 	CMPQ    CX, $0x10
-	JL      tail193
+	JL      tail239
 	VMOVUPS (BX)(AX*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop192
+	JMP     loop238
 
-tail193:
+tail239:
 	TESTQ        CX, CX
-	JZ           done194
+	JZ           done240
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -6317,7 +9096,7 @@ tail193:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done194:
+done240:
 	VZEROUPPER
 	RET
 
@@ -6334,9 +9113,9 @@ TEXT ·dropoutAVX512(SB), NOSPLIT, $0-60
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         x_base+24(FP), BX
 
-loop195:
+loop241:
 	CMPQ         CX, $0x10
-	JL           tail196
+	JL           tail242
 	VMOVUPS      (BX)(AX*4), Z4
 	VPSRLD       $0x10, Z2, Z5
 	VXORPS       Z5, Z2, Z5
@@ -6357,11 +9136,11 @@ loop195:
 	VMOVUPS      Z4, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop195
+	JMP          loop241
 
-tail196:
+tail242:
 	TESTQ        CX, CX
-	JZ           done197
+	JZ           done243
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -6384,7 +9163,7 @@ tail196:
 	VANDNPS      Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done197:
+done243:
 	VZEROUPPER
 	RET
 
@@ -6399,20 +9178,20 @@ TEXT ·reluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop198:
+loop244:
 	CMPQ    CX, $0x10
-	JL      tail199
+	JL      tail245
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop198
+	JMP     loop244
 
-tail199:
+tail245:
 	TESTQ        CX, CX
-	JZ           done200
+	JZ           done246
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6421,7 +9200,7 @@ tail199:
 	VMAXPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done200:
+done246:
 	VZEROUPPER
 	RET
 
@@ -6434,9 +9213,9 @@ TEXT ·reluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop201:
+loop247:
 	CMPQ    CX, $0x10
-	JL      tail202
+	JL      tail248
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VXORPS  Z2, Z2, Z2
@@ -6446,11 +9225,11 @@ loop201:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop201
+	JMP     loop247
 
-tail202:
+tail248:
 	TESTQ        CX, CX
-	JZ           done203
+	JZ           done249
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6462,7 +9241,7 @@ tail202:
 	VANDPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done203:
+done249:
 	VZEROUPPER
 	RET
 
@@ -6474,9 +9253,9 @@ TEXT ·geluAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop204:
+loop250:
 	CMPQ         CX, $0x10
-	JL           tail205
+	JL           tail251
 	VMOVUPS      (BX)(AX*4), Z0
 	VBROADCASTSS word80000000<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
@@ -6538,11 +9317,11 @@ loop204:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop204
+	JMP          loop250
 
-tail205:
+tail251:
 	TESTQ        CX, CX
-	JZ           done206
+	JZ           done252
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6606,7 +9385,7 @@ tail205:
 	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done206:
+done252:
 	VZEROUPPER
 	RET
 
@@ -6619,9 +9398,9 @@ TEXT ·geluSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop207:
+loop253:
 	CMPQ         CX, $0x10
-	JL           tail208
+	JL           tail254
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VBROADCASTSS word80000000<>+0(SB), Z2
@@ -6691,11 +9470,11 @@ loop207:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop207
+	JMP          loop253
 
-tail208:
+tail254:
 	TESTQ        CX, CX
-	JZ           done209
+	JZ           done255
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6767,7 +9546,7 @@ tail208:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done209:
+done255:
 	VZEROUPPER
 	RET
 
@@ -6779,9 +9558,9 @@ TEXT ·geluTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DX
 	MOVQ x_base+24(FP), BX
 
-loop210:
+loop256:
 	CMPQ         CX, $0x10
-	JL           tail211
+	JL           tail257
 	VMOVUPS      (BX)(AX*4), Z0
 	VMULPS       Z0, Z0, Z1
 	VBROADCASTSS wordbd922279<>+0(SB), Z2
@@ -6829,11 +9608,11 @@ loop210:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop210
+	JMP          loop256
 
-tail211:
+tail257:
 	TESTQ        CX, CX
-	JZ           done212
+	JZ           done258
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -6883,7 +9662,7 @@ tail211:
 	VMULPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done212:
+done258:
 	VZEROUPPER
 	RET
 
@@ -6896,9 +9675,9 @@ TEXT ·geluTanhSlopeAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ d_base+48(FP), SI
 
-loop213:
+loop259:
 	CMPQ         CX, $0x10
-	JL           tail214
+	JL           tail260
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMULPS       Z0, Z0, Z2
@@ -6957,11 +9736,11 @@ loop213:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop213
+	JMP          loop259
 
-tail214:
+tail260:
 	TESTQ        CX, CX
-	JZ           done215
+	JZ           done261
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -7022,7 +9801,7 @@ tail214:
 	VMULPS       Z1, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done215:
+done261:
 	VZEROUPPER
 	RET
 
@@ -7050,9 +9829,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $8-104
 	MOVQ         mean_base+48(FP), SI
 	MOVQ         variance_base+72(FP), DI
 
-loop216:
+loop262:
 	CMPQ        CX, $0x10
-	JL          tail217
+	JL          tail263
 	VMOVUPS     (BX)(AX*4), Z8
 	VMOVUPS     (SI)(AX*4), Z9
 	VMULPS      Z0, Z9, Z9
@@ -7076,11 +9855,11 @@ loop216:
 	VMOVUPS     Z8, (DX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop216
+	JMP         loop262
 
-tail217:
+tail263:
 	TESTQ        CX, CX
-	JZ           done218
+	JZ           done264
 	VMOVD        CX, X8
 	VPBROADCASTD X8, Z8
 	VPCMPGTD     ramp00000001<>+0(SB), Z8, K1
@@ -7106,7 +9885,7 @@ tail217:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done218:
+done264:
 	VLDMXCSR (SP)
 	VZEROUPPER
 	RET
@@ -7125,7 +9904,7 @@ TEXT ·shrinkAVX512(SB), NOSPLIT, $0-36
 	VBROADCASTSS pull+32(FP), Z4
 	VMULPS       Z4, Z1, Z4
 
-loop219:
+loop265:
 	VMOVUPS (AX), Z5
 	VANDNPS Z5, Z2, Z6
 	VSUBPS  Z6, Z0, Z6
@@ -7146,7 +9925,7 @@ loop219:
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $0x00000080, AX
 	CMPQ    AX, CX
-	JB      loop219
+	JB      loop265
 	VZEROUPPER
 	RET
 
@@ -7392,7 +10171,7 @@ TEXT ·split2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group220:
+group266:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -7407,9 +10186,9 @@ group220:
 	VMOVUPS Z5, (AX)
 	VMOVUPS Z0, 64(AX)(DX*1)
 	VMOVUPS Z1, (AX)(DX*1)
-	JMP     next221
+	JMP     next267
 
-more222:
+more268:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7429,14 +10208,14 @@ more222:
 	VMOVUPS      Z6, 64(AX)(DX*1)
 	VMOVUPS      Z0, (AX)(DX*1)
 
-next221:
+next267:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more222
+	JNZ  more268
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group220
+	JB   group266
 	VZEROUPPER
 	RET
 
@@ -7450,7 +10229,7 @@ TEXT ·merge2AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000001, DX, BX
 
-group223:
+group269:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -7465,9 +10244,9 @@ group223:
 	VMOVUPS Z5, 64(AX)
 	VMOVUPS Z0, (AX)(DX*1)
 	VMOVUPS Z1, 64(AX)(DX*1)
-	JMP     next224
+	JMP     next270
 
-more225:
+more271:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7487,14 +10266,14 @@ more225:
 	VMOVUPS      Z0, (AX)(DX*1)
 	VMOVUPS      Z1, 64(AX)(DX*1)
 
-next224:
+next270:
 	ADDQ $0x00000080, AX
 	ADDQ $0x08, SI
 	DECQ DI
-	JNZ  more225
+	JNZ  more271
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group223
+	JB   group269
 	VZEROUPPER
 	RET
 
@@ -7508,7 +10287,7 @@ TEXT ·split3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group226:
+group272:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      64(AX), Z0
@@ -7541,9 +10320,9 @@ group226:
 	VMOVUPS      Z4, (AX)(DX*1)
 	VMOVUPS      Z2, 64(AX)(DX*2)
 	VMOVUPS      Z0, (AX)(DX*2)
-	JMP          next227
+	JMP          next273
 
-more228:
+more274:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7587,14 +10366,14 @@ more228:
 	VMOVUPS      Z5, 64(AX)(DX*2)
 	VMOVUPS      Z2, (AX)(DX*2)
 
-next227:
+next273:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more228
+	JNZ  more274
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group226
+	JB   group272
 	VZEROUPPER
 	RET
 
@@ -7608,7 +10387,7 @@ TEXT ·merge3AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000002, DX, BX
 
-group229:
+group275:
 	MOVQ         twiddles_base+24(FP), SI
 	MOVQ         span+48(FP), DI
 	VMOVUPS      (AX), Z0
@@ -7641,9 +10420,9 @@ group229:
 	VMOVUPS      Z4, 64(AX)(DX*1)
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
-	JMP          next230
+	JMP          next276
 
-more231:
+more277:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7687,14 +10466,14 @@ more231:
 	VMOVUPS      Z2, (AX)(DX*2)
 	VMOVUPS      Z0, 64(AX)(DX*2)
 
-next230:
+next276:
 	ADDQ $0x00000080, AX
 	ADDQ $0x10, SI
 	DECQ DI
-	JNZ  more231
+	JNZ  more277
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group229
+	JB   group275
 	VZEROUPPER
 	RET
 
@@ -7708,7 +10487,7 @@ TEXT ·split4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group232:
+group278:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS 64(AX), Z0
@@ -7743,9 +10522,9 @@ group232:
 	VMOVUPS Z5, (AX)(DX*2)
 	VMOVUPS Z0, 64(AX)(BX*1)
 	VMOVUPS Z1, (AX)(BX*1)
-	JMP     next233
+	JMP     next279
 
-more234:
+more280:
 	VMOVUPS      64(AX), Z0
 	VMOVUPS      (AX), Z1
 	VMOVUPS      64(AX)(DX*1), Z2
@@ -7797,14 +10576,14 @@ more234:
 	VMOVUPS      Z5, 64(AX)(BX*1)
 	VMOVUPS      Z0, (AX)(BX*1)
 
-next233:
+next279:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more234
+	JNZ  more280
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group232
+	JB   group278
 	VZEROUPPER
 	RET
 
@@ -7818,7 +10597,7 @@ TEXT ·merge4AVX512(SB), NOSPLIT, $0-56
 	IMUL3Q $0x00000080, DX, DX
 	IMUL3Q $0x00000003, DX, BX
 
-group235:
+group281:
 	MOVQ    twiddles_base+24(FP), SI
 	MOVQ    span+48(FP), DI
 	VMOVUPS (AX), Z0
@@ -7853,9 +10632,9 @@ group235:
 	VMOVUPS Z5, 64(AX)(DX*2)
 	VMOVUPS Z0, (AX)(BX*1)
 	VMOVUPS Z1, 64(AX)(BX*1)
-	JMP     next236
+	JMP     next282
 
-more237:
+more283:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      (AX)(DX*1), Z2
@@ -7907,14 +10686,14 @@ more237:
 	VMOVUPS      Z0, (AX)(BX*1)
 	VMOVUPS      Z1, 64(AX)(BX*1)
 
-next236:
+next282:
 	ADDQ $0x00000080, AX
 	ADDQ $0x18, SI
 	DECQ DI
-	JNZ  more237
+	JNZ  more283
 	ADDQ BX, AX
 	CMPQ AX, CX
-	JB   group235
+	JB   group281
 	VZEROUPPER
 	RET
 
@@ -7927,7 +10706,7 @@ TEXT ·filterAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop238:
+loop284:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -7940,7 +10719,7 @@ loop238:
 	VMOVUPS      Z0, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop238
+	JL           loop284
 	VZEROUPPER
 	RET
 
@@ -7953,7 +10732,7 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-72
 	MOVQ x_base+24(FP), BX
 	MOVQ filter_base+48(FP), SI
 
-loop239:
+loop285:
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      64(BX)(AX*4), Z1
 	VMOVUPS      (SI)(AX*4), Z2
@@ -7968,7 +10747,7 @@ loop239:
 	VMOVUPS      Z5, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, CX
-	JL           loop239
+	JL           loop285
 	VZEROUPPER
 	RET
 
@@ -7981,9 +10760,9 @@ TEXT ·largerAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop240:
+loop286:
 	CMPQ    CX, $0x10
-	JL      tail241
+	JL      tail287
 	VMOVUPS (BX)(AX*4), Z0
 	VMOVUPS (SI)(AX*4), Z1
 	VMAXPS  Z0, Z1, Z2
@@ -7992,11 +10771,11 @@ loop240:
 	VMOVUPS Z0, (DX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop240
+	JMP     loop286
 
-tail241:
+tail287:
 	TESTQ        CX, CX
-	JZ           done242
+	JZ           done288
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8007,7 +10786,7 @@ tail241:
 	VORPS        Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done242:
+done288:
 	VZEROUPPER
 	RET
 
@@ -8020,9 +10799,9 @@ TEXT ·logisticAVX512(SB), NOSPLIT, $0-72
 	MOVQ a_base+24(FP), BX
 	MOVQ b_base+48(FP), SI
 
-loop243:
+loop289:
 	CMPQ         CX, $0x10
-	JL           tail244
+	JL           tail290
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VADDPS       Z1, Z0, Z0
@@ -8068,11 +10847,11 @@ loop243:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop243
+	JMP          loop289
 
-tail244:
+tail290:
 	TESTQ        CX, CX
-	JZ           done245
+	JZ           done291
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8120,7 +10899,7 @@ tail244:
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done245:
+done291:
 	VZEROUPPER
 	RET
 
@@ -8134,9 +10913,9 @@ TEXT ·candidateAVX512(SB), NOSPLIT, $0-96
 	MOVQ u_base+72(FP), SI
 	MOVQ x_base+24(FP), DI
 
-loop246:
+loop292:
 	CMPQ         CX, $0x10
-	JL           tail247
+	JL           tail293
 	VMOVUPS      (BX)(AX*4), Z0
 	VMOVUPS      (SI)(AX*4), Z1
 	VMOVUPS      (DI)(AX*4), Z2
@@ -8186,11 +10965,11 @@ loop246:
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop246
+	JMP          loop292
 
-tail247:
+tail293:
 	TESTQ        CX, CX
-	JZ           done248
+	JZ           done294
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8242,7 +11021,7 @@ tail247:
 	VSUBPS       Z0, Z3, Z0
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done248:
+done294:
 	VZEROUPPER
 	RET
 
@@ -8256,9 +11035,9 @@ TEXT ·blendAVX512(SB), NOSPLIT, $0-96
 	MOVQ z_base+48(FP), SI
 	MOVQ n_base+72(FP), DI
 
-loop249:
+loop295:
 	CMPQ        CX, $0x10
-	JL          tail250
+	JL          tail296
 	VMOVUPS     (DI)(AX*4), Z0
 	VMOVUPS     (SI)(AX*4), Z1
 	VMOVUPS     (DX)(AX*4), Z2
@@ -8269,11 +11048,11 @@ loop249:
 	VMOVUPS     Z1, (BX)(AX*4)
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop249
+	JMP         loop295
 
-tail250:
+tail296:
 	TESTQ        CX, CX
-	JZ           done251
+	JZ           done297
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8286,7 +11065,7 @@ tail250:
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 	VMOVUPS      Z1, K1, (BX)(AX*4)
 
-done251:
+done297:
 	VZEROUPPER
 	RET
 
@@ -8306,9 +11085,9 @@ TEXT ·gateSlopesAVX512(SB), NOSPLIT, $0-216
 	MOVQ         u_base+168(FP), R11
 	MOVQ         h_base+192(FP), R12
 
-loop252:
+loop298:
 	CMPQ    CX, $0x10
-	JL      tail253
+	JL      tail299
 	VMOVUPS (R8)(AX*4), Z1
 	VMOVUPS (R9)(AX*4), Z2
 	VMOVUPS (R10)(AX*4), Z3
@@ -8331,11 +11110,11 @@ loop252:
 	VMOVUPS Z6, (DI)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop252
+	JMP     loop298
 
-tail253:
+tail299:
 	TESTQ        CX, CX
-	JZ           done254
+	JZ           done300
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -8360,7 +11139,7 @@ tail253:
 	VMOVUPS      Z5, K1, (SI)(AX*4)
 	VMOVUPS      Z6, K1, (DI)(AX*4)
 
-done254:
+done300:
 	VZEROUPPER
 	RET
 
@@ -8372,9 +11151,9 @@ TEXT ·maxPlusAVX512(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DX
 	MOVQ m_base+48(FP), BX
 
-loop255:
+loop301:
 	CMPQ         CX, $0x10
-	JL           tail256
+	JL           tail302
 	VBROADCASTSS wordff800000<>+0(SB), Z0
 	MOVQ         stride+72(FP), SI
 	SHLQ         $0x02, SI
@@ -8382,7 +11161,7 @@ loop255:
 	XORQ         DI, DI
 	LEAQ         (BX)(AX*4), R9
 
-down258:
+down304:
 	MOVQ         x_base+24(FP), R10
 	VBROADCASTSS (R10)(DI*4), Z1
 	VMOVUPS      (R9), Z2
@@ -8391,15 +11170,15 @@ down258:
 	ADDQ         SI, R9
 	INCQ         DI
 	CMPQ         DI, R8
-	JL           down258
+	JL           down304
 	VMOVUPS      Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop255
+	JMP          loop301
 
-tail256:
+tail302:
 	TESTQ        CX, CX
-	JZ           done257
+	JZ           done303
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8410,7 +11189,7 @@ tail256:
 	XORQ         SI, SI
 	LEAQ         (BX)(AX*4), BX
 
-down259:
+down305:
 	MOVQ         x_base+24(FP), R8
 	VBROADCASTSS (R8)(SI*4), Z1
 	VMOVUPS.Z    (BX), K1, Z2
@@ -8419,10 +11198,10 @@ down259:
 	ADDQ         CX, BX
 	INCQ         SI
 	CMPQ         SI, DI
-	JL           down259
+	JL           down305
 	VMOVUPS      Z0, K1, (DX)(AX*4)
 
-done257:
+done303:
 	VZEROUPPER
 	RET
 
@@ -8435,9 +11214,9 @@ TEXT ·sumExpAVX512(SB), NOSPLIT, $0-104
 	MOVQ top_base+24(FP), BX
 	MOVQ m_base+72(FP), SI
 
-loop260:
+loop306:
 	CMPQ    CX, $0x10
-	JL      tail261
+	JL      tail307
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    stride+96(FP), DI
@@ -8446,7 +11225,7 @@ loop260:
 	XORQ    R8, R8
 	LEAQ    (SI)(AX*4), R10
 
-down263:
+down309:
 	MOVQ         x_base+48(FP), R11
 	VBROADCASTSS (R11)(R8*4), Z2
 	VMOVUPS      (R10), Z3
@@ -8493,15 +11272,15 @@ down263:
 	ADDQ         DI, R10
 	INCQ         R8
 	CMPQ         R8, R9
-	JL           down263
+	JL           down309
 	VMOVUPS      Z1, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop260
+	JMP          loop306
 
-tail261:
+tail307:
 	TESTQ        CX, CX
-	JZ           done262
+	JZ           done308
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8513,7 +11292,7 @@ tail261:
 	XORQ         BX, BX
 	LEAQ         (SI)(AX*4), SI
 
-down264:
+down310:
 	MOVQ         x_base+48(FP), R8
 	VBROADCASTSS (R8)(BX*4), Z2
 	VMOVUPS.Z    (SI), K1, Z3
@@ -8560,10 +11339,10 @@ down264:
 	ADDQ         CX, SI
 	INCQ         BX
 	CMPQ         BX, DI
-	JL           down264
+	JL           down310
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done262:
+done308:
 	VZEROUPPER
 	RET
 
@@ -8577,9 +11356,9 @@ TEXT ·spreadAVX512(SB), NOSPLIT, $0-152
 	MOVQ m_base+120(FP), SI
 	MOVQ counts_base+48(FP), DI
 
-loop265:
+loop311:
 	CMPQ    CX, $0x10
-	JL      tail266
+	JL      tail312
 	VMOVUPS (BX)(AX*4), Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    stride+144(FP), R8
@@ -8589,7 +11368,7 @@ loop265:
 	LEAQ    (SI)(AX*4), R11
 	LEAQ    (DI)(AX*4), R12
 
-down268:
+down314:
 	VMOVUPS      (R11), Z2
 	VADDPS       Z2, Z0, Z2
 	MOVQ         top_base+72(FP), R13
@@ -8643,15 +11422,15 @@ down268:
 	ADDQ         R8, R12
 	INCQ         R9
 	CMPQ         R9, R10
-	JL           down268
+	JL           down314
 	VMOVUPS      Z1, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, CX
-	JMP          loop265
+	JMP          loop311
 
-tail266:
+tail312:
 	TESTQ        CX, CX
-	JZ           done267
+	JZ           done313
 	VMOVD        CX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     ramp00000001<>+0(SB), Z0, K1
@@ -8664,7 +11443,7 @@ tail266:
 	LEAQ         (SI)(AX*4), SI
 	LEAQ         (DI)(AX*4), DI
 
-down269:
+down315:
 	VMOVUPS.Z    (SI), K1, Z2
 	VADDPS       Z2, Z0, Z2
 	MOVQ         top_base+72(FP), R9
@@ -8718,10 +11497,10 @@ down269:
 	ADDQ         CX, DI
 	INCQ         BX
 	CMPQ         BX, R8
-	JL           down269
+	JL           down315
 	VMOVUPS      Z1, K1, (DX)(AX*4)
 
-done267:
+done313:
 	VZEROUPPER
 	RET
 
@@ -8735,9 +11514,9 @@ TEXT ·gapsL1AVX512(SB), NOSPLIT, $0-52
 	MOVQ         a_base+0(FP), DX
 	MOVQ         b_base+24(FP), BX
 
-loop270:
+loop316:
 	CMPQ    CX, $0x10
-	JL      tail271
+	JL      tail317
 	VMOVUPS (DX)(AX*4), Z2
 	VMOVUPS (BX)(AX*4), Z3
 	VSUBPS  Z3, Z2, Z2
@@ -8745,11 +11524,11 @@ loop270:
 	VADDPS  Z2, Z0, Z0
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop270
+	JMP     loop316
 
-tail271:
+tail317:
 	TESTQ        CX, CX
-	JZ           done272
+	JZ           done318
 	VMOVD        CX, X2
 	VPBROADCASTD X2, Z2
 	VPCMPGTD     ramp00000001<>+0(SB), Z2, K1
@@ -8759,7 +11538,7 @@ tail271:
 	VANDNPS      Z2, Z1, Z1
 	VADDPS       Z1, Z0, Z0
 
-done272:
+done318:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -8788,9 +11567,9 @@ TEXT ·fourGapsL1AVX512(SB), NOSPLIT, $0-128
 	MOVQ         c_base+72(FP), DI
 	MOVQ         d_base+96(FP), R8
 
-loop273:
+loop319:
 	CMPQ    CX, $0x10
-	JL      tail274
+	JL      tail320
 	VMOVUPS (DX)(AX*4), Z5
 	VMOVUPS (BX)(AX*4), Z6
 	VSUBPS  Z5, Z6, Z6
@@ -8810,11 +11589,11 @@ loop273:
 	VADDPS  Z5, Z3, Z3
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop273
+	JMP     loop319
 
-tail274:
+tail320:
 	TESTQ        CX, CX
-	JZ           done275
+	JZ           done321
 	VMOVD        CX, X5
 	VPBROADCASTD X5, Z5
 	VPCMPGTD     ramp00000001<>+0(SB), Z5, K1
@@ -8836,7 +11615,7 @@ tail274:
 	VANDNPS      Z5, Z4, Z4
 	VADDPS       Z4, Z3, Z3
 
-done275:
+done321:
 	MOVQ       sums+120(FP), AX
 	VSHUFF32X4 $0x4e, Z0, Z0, Z4
 	VADDPS     Z4, Z0, Z0
@@ -8890,9 +11669,9 @@ TEXT ·pushL1AVX512(SB), NOSPLIT, $0-100
 	MOVQ         aim_base+48(FP), SI
 	MOVQ         e_base+72(FP), DI
 
-loop276:
+loop322:
 	CMPQ    CX, $0x10
-	JL      tail277
+	JL      tail323
 	VMOVUPS (SI)(AX*4), Z3
 	VMOVUPS (DI)(AX*4), Z4
 	VSUBPS  Z4, Z3, Z3
@@ -8908,11 +11687,11 @@ loop276:
 	VMOVUPS Z3, (BX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop276
+	JMP     loop322
 
-tail277:
+tail323:
 	TESTQ        CX, CX
-	JZ           done278
+	JZ           done324
 	VMOVD        CX, X3
 	VPBROADCASTD X3, Z3
 	VPCMPGTD     ramp00000001<>+0(SB), Z3, K1
@@ -8930,7 +11709,7 @@ tail277:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-done278:
+done324:
 	VZEROUPPER
 	RET
 
@@ -8943,20 +11722,20 @@ TEXT ·gapsL2AVX512(SB), NOSPLIT, $0-52
 	MOVQ   a_base+0(FP), DX
 	MOVQ   b_base+24(FP), BX
 
-loop279:
+loop325:
 	CMPQ        CX, $0x10
-	JL          tail280
+	JL          tail326
 	VMOVUPS     (DX)(AX*4), Z1
 	VMOVUPS     (BX)(AX*4), Z2
 	VSUBPS      Z2, Z1, Z1
 	VFMADD231PS Z1, Z1, Z0
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop279
+	JMP         loop325
 
-tail280:
+tail326:
 	TESTQ        CX, CX
-	JZ           done281
+	JZ           done327
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -8965,7 +11744,7 @@ tail280:
 	VSUBPS       Z2, Z1, Z1
 	VFMADD231PS  Z1, Z1, Z0
 
-done281:
+done327:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -8993,9 +11772,9 @@ TEXT ·fourGapsL2AVX512(SB), NOSPLIT, $0-128
 	MOVQ   c_base+72(FP), DI
 	MOVQ   d_base+96(FP), R8
 
-loop282:
+loop328:
 	CMPQ        CX, $0x10
-	JL          tail283
+	JL          tail329
 	VMOVUPS     (DX)(AX*4), Z4
 	VMOVUPS     (BX)(AX*4), Z5
 	VSUBPS      Z4, Z5, Z5
@@ -9011,11 +11790,11 @@ loop282:
 	VFMADD231PS Z4, Z4, Z3
 	ADDQ        $0x10, AX
 	SUBQ        $0x10, CX
-	JMP         loop282
+	JMP         loop328
 
-tail283:
+tail329:
 	TESTQ        CX, CX
-	JZ           done284
+	JZ           done330
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Z4
 	VPCMPGTD     ramp00000001<>+0(SB), Z4, K1
@@ -9033,7 +11812,7 @@ tail283:
 	VSUBPS       Z4, Z5, Z4
 	VFMADD231PS  Z4, Z4, Z3
 
-done284:
+done330:
 	MOVQ       sums+120(FP), AX
 	VSHUFF32X4 $0x4e, Z0, Z0, Z4
 	VADDPS     Z4, Z0, Z0
@@ -9085,9 +11864,9 @@ TEXT ·pushL2AVX512(SB), NOSPLIT, $0-100
 	MOVQ         aim_base+48(FP), SI
 	MOVQ         e_base+72(FP), DI
 
-loop285:
+loop331:
 	CMPQ    CX, $0x10
-	JL      tail286
+	JL      tail332
 	VMOVUPS (SI)(AX*4), Z1
 	VMOVUPS (DI)(AX*4), Z2
 	VSUBPS  Z2, Z1, Z1
@@ -9098,11 +11877,11 @@ loop285:
 	VMOVUPS Z1, (BX)(AX*4)
 	ADDQ    $0x10, AX
 	SUBQ    $0x10, CX
-	JMP     loop285
+	JMP     loop331
 
-tail286:
+tail332:
 	TESTQ        CX, CX
-	JZ           done287
+	JZ           done333
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Z1
 	VPCMPGTD     ramp00000001<>+0(SB), Z1, K1
@@ -9115,7 +11894,7 @@ tail286:
 	VSUBPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (BX)(AX*4)
 
-done287:
+done333:
 	VZEROUPPER
 	RET
 
@@ -9140,9 +11919,9 @@ TEXT ·sparseAdamAVX512(SB), NOSPLIT, $0-116
 	MOVQ         mean_base+48(FP), DI
 	MOVQ         variance_base+72(FP), R8
 
-loop288:
+loop334:
 	CMPQ         DX, $0x10
-	JL           tail289
+	JL           tail335
 	LEAQ         (AX)(CX*1), R9
 	PREFETCHT0   (BX)(R9*4)
 	PREFETCHT0   (SI)(R9*4)
@@ -9172,11 +11951,11 @@ loop288:
 	VMOVUPS      Z12, (R8)(CX*4)
 	ADDQ         $0x10, CX
 	SUBQ         $0x10, DX
-	JMP          loop288
+	JMP          loop334
 
-tail289:
+tail335:
 	TESTQ        DX, DX
-	JZ           done290
+	JZ           done336
 	VMOVD        DX, X10
 	VPBROADCASTD X10, Z10
 	VPCMPGTD     ramp00000001<>+0(SB), Z10, K1
@@ -9208,7 +11987,7 @@ tail289:
 	VMOVUPS      Z4, K1, (DI)(CX*4)
 	VMOVUPS      Z1, K1, (R8)(CX*4)
 
-done290:
+done336:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z0
 	VADDPS     Z0, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z0
@@ -9240,7 +12019,7 @@ TEXT ·transpose8AVX2(SB), NOSPLIT, $0-72
 	LEAQ (R12)(DX*1), DX
 	XORQ R13, R13
 
-loop291:
+loop337:
 	VMOVUPS     (SI)(R13*1), X0
 	VINSERTF128 $0x01, (R10)(R13*1), Y0, Y0
 	VMOVUPS     (DI)(R13*1), X1
@@ -9267,7 +12046,7 @@ loop291:
 	ADDQ        CX, AX
 	ADDQ        $0x10, R13
 	SUBQ        $0x04, BX
-	JG          loop291
+	JG          loop337
 	VZEROUPPER
 	RET
 
@@ -9277,9 +12056,9 @@ TEXT ·prefetchLines(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-loop292:
+loop338:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x10, CX
-	JG         loop292
+	JG         loop338
 	RET

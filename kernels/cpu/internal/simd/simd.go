@@ -5,6 +5,7 @@ package simd
 import "github.com/medley/medley/kernels"
 
 //go:generate go run -C generate . -out ../routines_amd64.s -stubs ../routines_amd64.go -pkg simd
+//go:generate go run -C generate ./neon ../routines_arm64.s
 
 // TileRows is the most rows that one call of [Set.Tile] computes.
 const TileRows = 6
@@ -13,6 +14,7 @@ const TileRows = 6
 // as its first slice has, and its destination may be one of its sources. No bounds are checked.
 type Set struct {
 	Name string
+	ByteSet
 	SequenceSet
 	TranslationSet
 	// TileCols is the most columns that one call of Tile computes, and the stride of its b.

@@ -31,6 +31,7 @@ var LoadBlas = sync.OnceValues(func() (*Blas, error) {
 const (
 	TypeF32  = 0
 	TypeBF16 = 14
+	TypeF8   = 28 // e4m3
 
 	EpilogueReLU = 2
 	EpilogueBias = 4
@@ -51,11 +52,22 @@ type Problem struct {
 	Epilogue               int
 }
 
+// BiasType is also the type that cuBLASLt wants for C, which is unused unless it is D.
+func (p Problem) BiasType() int {
+	if p.D.Type == TypeF8 {
+		return TypeBF16
+	}
+	return p.D.Type
+}
+
 // Algorithm is a cublasLtMatmulAlgo_t.
 type Algorithm [8]uint64
 
-// Operands are the device addresses of one product.
-type Operands struct{ A, B, D, Bias uintptr }
+// Operands are the device addresses of one product, and the factor of its sums.
+type Operands struct {
+	A, B, D, Bias uintptr
+	Scale         float32
+}
 
 // Products is a cuBLASLt handle, with the stream and workspace that its products use.
 type Products struct {
@@ -79,9 +91,9 @@ func (p *Products) Close() error { return p.blas.Call("cublasLtDestroy", p.handl
 // descriptors are made afresh for each use, since a bias pointer left in one breaks the next.
 type descriptors struct {
 	*Blas
-	operation, a, b, d uintptr
-	destroy            []func()
-	err                error
+	operation, a, b, c, d uintptr
+	destroy               []func()
+	err                   error
 }
 
 func (s *descriptors) create(kind string, args ...uintptr) uintptr {
@@ -92,7 +104,7 @@ func (s *descriptors) create(kind string, args ...uintptr) uintptr {
 	return handle
 }
 
-func set[T uint32 | uint64](s *descriptors, kind string, handle, attribute uintptr, value T) {
+func set[T uint8 | uint32 | uint64](s *descriptors, kind string, handle, attribute uintptr, value T) {
 	if s.err == nil {
 		s.err = s.Call(kind+"SetAttribute", handle, attribute, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value))
 	}
@@ -106,12 +118,16 @@ func (s *descriptors) close() {
 
 func (p *Products) describe(problem Problem, bias uintptr) *descriptors {
 	const kind, compute32F = "cublasLtMatmulDesc", 68
-	const transposeA, transposeB, epilogue, biasPointer = 3, 4, 7, 8
+	const transposeA, transposeB, epilogue, biasPointer, fastSums = 3, 4, 7, 8, 25
 	s := &descriptors{Blas: p.blas}
 	layout := func(l Layout) uintptr {
 		return s.create("cublasLtMatrixLayout", uintptr(l.Type), uintptr(l.Rows), uintptr(l.Cols), uintptr(l.Rows))
 	}
 	s.operation, s.a, s.b, s.d = s.create(kind, compute32F, TypeF32), layout(problem.A), layout(problem.B), layout(problem.D)
+	s.c = layout(Layout{Type: problem.BiasType(), Rows: problem.D.Rows, Cols: problem.D.Cols})
+	if problem.A.Type == TypeF8 {
+		set(s, kind, s.operation, fastSums, uint8(1)) // they stay in the tensor cores, with fewer bits than float32
+	}
 	if problem.TransposeA {
 		set(s, kind, s.operation, transposeA, uint32(1))
 	}
@@ -150,7 +166,7 @@ func (p *Products) Algorithms(problem Problem, bias uintptr, count int) ([]Algor
 		_              [5]int32
 	}, count)
 	var found int32
-	err := p.blas.Call("cublasLtMatmulAlgoGetHeuristic", p.handle, s.operation, s.a, s.b, s.d, s.d, preference,
+	err := p.blas.Call("cublasLtMatmulAlgoGetHeuristic", p.handle, s.operation, s.a, s.b, s.c, s.d, preference,
 		uintptr(count), uintptr(unsafe.Pointer(&results[0])), uintptr(unsafe.Pointer(&found)))
 	var algorithms []Algorithm
 	for _, result := range results[:found] {
@@ -171,11 +187,11 @@ func (p *Products) Multiply(problem Problem, algorithm Algorithm, o Operands) er
 	if s.err != nil {
 		return s.err
 	}
-	var alpha, beta float32 = 1, 0
+	var alpha, beta float32 = o.Scale, 0
 	if problem.Accumulate {
 		beta = 1
 	}
 	return p.blas.Call("cublasLtMatmul", p.handle, s.operation, uintptr(unsafe.Pointer(&alpha)), o.A, s.a, o.B, s.b,
-		uintptr(unsafe.Pointer(&beta)), o.D, s.d, o.D, s.d, uintptr(unsafe.Pointer(&algorithm)),
+		uintptr(unsafe.Pointer(&beta)), o.D, s.c, o.D, s.d, uintptr(unsafe.Pointer(&algorithm)),
 		p.workspace, uintptr(p.workspaceBytes), p.stream)
 }

@@ -7,6 +7,8 @@ import . "github.com/mmcloughlin/avo/build"
 func main() {
 	for _, set := range []isa{avx2, avx512} {
 		set.tile()
+		set.byteTile()
+		set.rounding()
 		set.arithmetic()
 		set.reductions()
 		set.softmax()

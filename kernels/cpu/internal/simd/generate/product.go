@@ -31,18 +31,32 @@ func stride(name string) reg.GPVirtual {
 	return r
 }
 
-// tile broadcasts A straight from its rows and streams packed B. Each number of vectors has its
-// own loop, so that a narrow tile costs less.
 func (s isa) tile() {
-	const signature = "(c []float32, ldc int, a []float32, lda int, b, start []float32, ldStart, rows, cols, depth int)"
-	s.function("tile", signature, func() {
+	s.tileFunction("tile", "", func(b, a, sum vector) { VFMADD231PS(b, a, sum) }, func() scaling { return func(int, int, vector) {} })
+}
+
+// scaling changes the finished sum of row i and vector j in place.
+type scaling func(i, j int, sum vector)
+
+// tileFunction broadcasts A straight from its rows and streams packed B. Each number of vectors has
+// its own loop, so that a narrow tile costs less.
+func (s isa) tileFunction(name, moreParameters string, addProduct func(b, a, sum vector), startScaling func() scaling) {
+	const parameters = "c []float32, ldc int, a []float32, lda int, b, start []float32, ldStart, rows, cols, depth int"
+	s.function(name, "("+parameters+moreParameters+")", func() {
 		s.prefetchTile()
 		done := newLabel("done")
 		for vectors := s.tileVectors; vectors > 0; vectors-- {
 			narrower := newLabel("narrower")
 			CMPQ(integer("cols"), U8((vectors-1)*s.lanes))
 			JLE(narrower)
-			s.storeTile(s.sumTile(vectors), done)
+			sums := s.sumTile(vectors, addProduct)
+			scale := startScaling()
+			for i := range sums {
+				for j, sum := range sums[i] {
+					scale(i, j, sum)
+				}
+			}
+			s.storeTile(sums, done)
 			place(narrower)
 		}
 		place(done)
@@ -59,7 +73,7 @@ func (s isa) prefetchTile() {
 	}
 }
 
-func (s isa) sumTile(vectors int) (sums [tileRows][]vector) {
+func (s isa) sumTile(vectors int, addProduct func(b, a, sum vector)) (sums [tileRows][]vector) {
 	// A missing row repeats the one before it, and is not stored.
 	lda, rows := stride("lda"), integer("rows")
 	a := [tileRows]reg.GPVirtual{pointer("a")}
@@ -90,7 +104,7 @@ func (s isa) sumTile(vectors int) (sums [tileRows][]vector) {
 			for i := range sums {
 				x := s.unary(VBROADCASTSS, Mem{Base: a[i], Index: offset, Scale: 1, Disp: 4 * p})
 				for j, sum := range sums[i] {
-					VFMADD231PS(row[j], x, sum)
+					addProduct(row[j], x, sum)
 				}
 			}
 		}
