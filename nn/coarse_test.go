@@ -33,7 +33,7 @@ func feedForward(t *testing.T, device *engine.Device, rows int) []float32 {
 	var packed nn.Packed
 	var ids, out engine.Tensor
 	step, recordErr := device.Record(engine.Inference, func(g *engine.Graph) {
-		packed = nn.NewPacked(g, engine.BucketFor(21, 1, 21))
+		packed = nn.NewPacked(g, engine.BucketFor(21, 21, 1))
 		ids = packed.PerToken(g, kernels.I32)
 		x := norm.Embed(g, 0, nn.Lookup{Table: table, IDs: ids})
 		for range 2 {
