@@ -159,8 +159,8 @@ type Bag struct {
 	Mixture []float32
 }
 
-// bagOf sorts ids.
-func bagOf(ids []int32) *Bag {
+// BagOf counts ids, which it sorts.
+func BagOf(ids []int32) *Bag {
 	var counts terms.Matrix
 	counts.AppendCounts(ids)
 	return &Bag{Words: counts.Columns, Counts: counts.Values}
