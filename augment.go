@@ -14,27 +14,45 @@ import (
 	"github.com/medley/medley/models/augment"
 )
 
-// AugmentOptions describe a run of [Augment]. Data, Base and Out are needed.
+// AugmentOptions describe a run of [Augment]. Data and Out are needed, and either Base or Model.
 type AugmentOptions struct {
 	Options
 	Reading
-	Data []string // annotated documents: files, folders or globs
+	Data []string // annotated documents or a table: files, folders or globs
 	Base string   // an encoder with its masked-word head: a folder, or a name on the Hugging Face Hub
-	Out  string   // a JSON Lines file
+	Out  string   // JSON Lines for documents; a table keeps its format
+	Seed uint64
 
 	// These are as in [augment.Options].
 	Copies int
 	Rate   float64
-	Seed   uint64
+
+	// Model is the folder of a GAN, which adds rows to a table.
+	Model string
+	// Balance fills each class up to the largest. Otherwise there are Rows new rows, or as many as the
+	// table has, in the proportions of the GAN's training.
+	Balance bool
+	Rows    int
+	// SyntheticOnly leaves the table's own rows out. AllowCopies is as in [gmmgan.Request].
+	SyntheticOnly, AllowCopies bool
 }
 
 // Augment writes the documents, each followed by copies in which some other words stand outside
-// the entities.
-func Augment(ctx context.Context, o AugmentOptions) (err error) {
-	options := augment.Options{Copies: o.Copies, Rate: o.Rate, Seed: o.Seed, Report: o.Report}
-	if len(o.Data) == 0 || o.Base == "" || o.Out == "" {
-		return UsageError{errors.New("augmenting needs data, a base encoder and a file for the result")}
+// the entities; or a table, followed by synthetic rows.
+func Augment(ctx context.Context, o AugmentOptions) error {
+	switch {
+	case len(o.Data) == 0 || o.Out == "" || (o.Base == "") == (o.Model == ""):
+		return UsageError{errors.New("augmenting needs data, a file for the result, and either a base encoder for documents or a GAN's model for a table")}
+	case o.Model != "":
+		return augmentTable(ctx, o)
+	case o.Balance || o.Rows != 0 || o.SyntheticOnly || o.AllowCopies:
+		return UsageError{errors.New("rows are added only by a GAN's model")}
 	}
+	return augmentDocuments(ctx, o)
+}
+
+func augmentDocuments(ctx context.Context, o AugmentOptions) error {
+	options := augment.Options{Copies: o.Copies, Rate: o.Rate, Seed: o.Seed, Report: o.Report}
 	if err := options.Validate(); err != nil {
 		return UsageError{err}
 	}

@@ -5,23 +5,27 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/plot"
+	"github.com/medley/medley/models/gmmgan"
 	"github.com/medley/medley/models/sensor"
 	"github.com/medley/medley/progress"
 )
 
-// SensorOptions are the choices of the task "sensor". All but the last two are as in [sensor.Options].
+// SensorOptions are the choices of the task "sensor". The first three are as in [sensor.Options].
 type SensorOptions struct {
 	Kind    string
 	Without []string
 	Folds   int
+	Augment string   // "gan" balances the classes of each training with rows from a GAN
 	Leads   []string // the channels from which beats are cut; the first recording's first if empty
 	Plot    string   // a picture to draw the confusion matrix of the reported scores in
 }
@@ -42,6 +46,9 @@ func trainSensor(ctx context.Context, job *trainingJob) error {
 	}
 	if err := options.Validate(); err != nil {
 		return UsageError{err}
+	}
+	if o.Augment != "" && o.Augment != gmmgan.Task {
+		return UsageError{fmt.Errorf("unknown augmentation %q: use %s", o.Augment, gmmgan.Task)}
 	}
 	if err := checkPlot(o.Plot, slices.Concat(job.data, job.dev)); err != nil {
 		return err
@@ -64,6 +71,9 @@ func trainSensor(ctx context.Context, job *trainingJob) error {
 		return err
 	}
 	job.Report.Notef("using %v", device)
+	if o.Augment != "" {
+		options.Augment = ganBalancer(device, gmmgan.Options{Steps: job.GAN.Steps, Seed: job.Seed, Report: job.Report})
+	}
 	model, scores, err := sensor.Train(ctx, device, *reader.source, rows[0], rows[1], options)
 	if err != nil {
 		return err
@@ -76,6 +86,24 @@ func trainSensor(ctx context.Context, job *trainingJob) error {
 		return errors.New("the model is saved, but has no scores to draw")
 	}
 	return plot.Confusion(o.Plot, scores.Classes)
+}
+
+// ganBalancer trains a GAN on the rows that it is given, and fills up their smaller classes.
+func ganBalancer(device *engine.Device, options gmmgan.Options) sensor.Augmenter {
+	return func(ctx context.Context, source sensor.Source, kind sensor.Kind, rows []sensor.Row) (more []sensor.Row, err error) {
+		given := make([]gmmgan.Row, len(rows))
+		for i, row := range rows {
+			given[i] = gmmgan.Row{Position: row.Position, Label: row.Label, Values: row.Values}
+		}
+		options.Kind = gmmgan.Kind(kind)
+		made, err := gmmgan.Balanced(ctx, device, gmmgan.Source{Schema: source.Schema}, given, options)
+		for _, row := range made {
+			if slices.ContainsFunc(row.Values, func(v float64) bool { return !math.IsNaN(v) }) {
+				more = append(more, sensor.Row{Label: row.Label, Values: row.Values})
+			}
+		}
+		return more, err
+	}
 }
 
 type sensorModel struct {

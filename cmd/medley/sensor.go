@@ -22,6 +22,8 @@ func (a *app) trainSensorCommand() *cobra.Command {
 	flags.StringVar(&o.Sensor.Kind, "kind", "", "series or table (default: series if the columns have no names, or are only numbered)")
 	flags.StringSliceVar(&o.Sensor.Leads, "leads", nil, "`channels` of a recording to cut beats from (default: the first)")
 	flags.StringSliceVar(&o.Sensor.Without, "without", nil, fmt.Sprintf("`stages` to switch off, of %v", sensor.Stages))
+	flags.StringVar(&o.Sensor.Augment, "augment", "", "gan: balance the classes of the training rows with synthetic ones")
+	flags.IntVar(&o.GAN.Steps, "augment-steps", 0, "training steps of that GAN (default 10000)")
 	flags.StringVar(&o.Sensor.Plot, "plot", "", "draw the reported scores' confusion matrix in this `file` (.png, .svg or .pdf)")
 	return command
 }

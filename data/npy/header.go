@@ -45,7 +45,8 @@ func (d DType) Size() int {
 // IsFloat reports whether the type holds fractions.
 func (d DType) IsFloat() bool { return d[0] == 'f' }
 
-func (d DType) isText() bool { return d[0] == 'U' || d[0] == 'S' }
+// IsText reports whether the type holds strings.
+func (d DType) IsText() bool { return d[0] == 'U' || d[0] == 'S' }
 
 // Float is a type in which values are read and written.
 type Float interface{ float32 | float64 }

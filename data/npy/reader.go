@@ -103,7 +103,7 @@ func (r *Reader) fill(stored []byte) error {
 	}
 	if r.swapped && r.DType[0] == 'U' {
 		swapBytes(stored, 4)
-	} else if r.swapped && !r.DType.isText() {
+	} else if r.swapped && !r.DType.IsText() {
 		swapBytes(stored, r.DType.Size())
 	}
 	return nil
@@ -138,7 +138,7 @@ func Read[T Float](r *Reader, dst []T) (rows int, err error) {
 // ReadValues fills dst with the next values, whether or not they make whole rows.
 func ReadValues[T Float](r *Reader, dst []T) error {
 	switch {
-	case r.DType.isText():
+	case r.DType.IsText():
 		return fmt.Errorf("%s: the array holds text, not numbers", r.name)
 	case len(dst) > r.valuesLeft():
 		return io.EOF

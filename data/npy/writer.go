@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/medley/medley/data/internal/spool"
 	"github.com/medley/medley/internal/raw"
@@ -27,7 +28,7 @@ type Writer struct {
 
 // NewWriter starts an array. It must be closed, also after a failure.
 func NewWriter(out io.Writer, header Header) (*Writer, error) {
-	if !readableType.MatchString(string(header.DType)) || header.DType.isText() {
+	if !readableType.MatchString(string(header.DType)) || header.DType.IsText() {
 		return nil, fmt.Errorf("cannot write an array of type %q", header.DType)
 	}
 	header.Shape = slices.Clone(header.Shape)
@@ -87,6 +88,21 @@ func (w *Writer) Close() error {
 		return err
 	}
 	_, err := io.CopyBuffer(w.out, io.NewSectionReader(waiting, 0, int64(w.header.dataBytes())), make([]byte, 1<<20))
+	return err
+}
+
+// WriteStrings writes an array of Unicode strings, with one axis.
+func WriteStrings(out io.Writer, texts []string) error {
+	longest := 1
+	for _, text := range texts {
+		longest = max(longest, utf8.RuneCountInString(text))
+	}
+	letters := make([]rune, len(texts)*longest)
+	for i, text := range texts {
+		copy(letters[i*longest:], []rune(text))
+	}
+	header := Header{DType(fmt.Sprint("U", longest)), []int{len(texts)}}
+	_, err := out.Write(append(header.encode(), raw.Bytes(letters)...))
 	return err
 }
 

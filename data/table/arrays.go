@@ -19,6 +19,7 @@ const maxWidth = 1 << 24
 type arrays struct {
 	values, labels, groups *npy.Reader
 	archive                io.Closer
+	names                  [3]string // of those three, in an archive
 }
 
 func (a *arrays) close() {
@@ -66,7 +67,7 @@ func (s *source) openArchive() (content, error) {
 		if err != nil {
 			return err
 		}
-		a.archive = archive
+		a.archive, a.names = archive, [3]string{values, labels, groups}
 		if a.values, err = archive.Open(values); err != nil {
 			return err
 		}
@@ -172,6 +173,7 @@ func (s *source) openArrays(columns Options, open func(*arrays) error) (content,
 			yield(Row{}, err)
 		}
 	})
+	found.array = &arrayFile{p, open, a.values.Header, a.archive != nil}
 	found.labels, found.groups = found.labels || a.labels != nil, found.groups || a.groups != nil
 	if found.schema.Series = len(shape) <= 3; len(shape) == 3 {
 		found.schema.Channels, found.schema.Length = shape[1], shape[2]

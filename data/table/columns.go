@@ -136,9 +136,14 @@ func (p *plan) isIndex(column int) bool {
 	return column == 0 && p.names != nil && (p.names[0] == "" || p.names[0] == "Unnamed: 0")
 }
 
+// isMark recognises the column in which [Table.Extend] marks its rows.
+func (p *plan) isMark(column int) bool {
+	return p.names != nil && column == p.width-1 && p.names[column] == Mark
+}
+
 func (p *plan) free() (columns []int) {
 	for column := range p.width {
-		if p.isFree(column) && !p.isIndex(column) {
+		if p.isFree(column) && !p.isIndex(column) && !p.isMark(column) {
 			columns = append(columns, column)
 		}
 	}
@@ -157,7 +162,7 @@ func (s *source) findLabel(p *plan) error {
 		} else if !p.likeUCR {
 			s.Report.Notef("%s: column 1 is taken for the label; --label chooses another", s.name)
 		}
-	case s.Labelled:
+	case s.Labelled || s.Mixed && len(p.named("label")) == 1 && p.isFree(p.named("label")[0]):
 		columns := p.named("label")
 		if len(columns) != 1 || !p.isFree(columns[0]) || slices.Contains(p.values, columns[0]) {
 			return fmt.Errorf("name the column of classes with --label; %s", p.list())
@@ -170,6 +175,9 @@ func (s *source) findLabel(p *plan) error {
 func (s *source) takeTheRest(p *plan) error {
 	if p.isIndex(0) && p.isFree(0) {
 		s.Report.Notef("%s: passing over column 1, which has no name and is taken for row numbers", s.name)
+	}
+	if last := p.width - 1; p.isMark(last) && p.isFree(last) {
+		s.Report.Notef("%s: passing over the column that marks synthetic rows; scores on such rows say nothing of real ones", s.name)
 	}
 	p.values = p.free()
 	if p.names == nil {
@@ -243,7 +251,7 @@ func (p *plan) content(rows iter.Seq2[Row, error]) content {
 		}
 		schema.Numbers = p.numbers()
 	}
-	return content{schema, p.label != none, p.group != none, rows}
+	return content{schema: schema, labels: p.label != none, groups: p.group != none, rows: rows}
 }
 
 // numbers places the columns that hold no values in a file like this one, saved without names for its rows and columns.

@@ -22,7 +22,7 @@ func (s *source) openDelimited() (content, error) {
 		}
 	}
 	separator := findSeparator(lines)
-	return s.openGrid(grid{records: s.records(separator), semicolons: separator == ';'})
+	return s.openGrid(grid{records: s.records(separator), separator: separator})
 }
 
 // findSeparator goes by the later lines, since the first may be titles. Commas and spaces come

@@ -27,9 +27,9 @@ func (r Record) filled() int {
 
 // grid is a table whose cells are text.
 type grid struct {
-	records    iter.Seq2[Record, error]
-	semicolons bool
-	sheet      bool // its records leave out empty cells at their ends
+	records   iter.Seq2[Record, error]
+	separator byte // 0 in a sheet
+	sheet     bool // its records leave out empty cells at their ends
 }
 
 // sampled says when enough has been read to work out a layout.
@@ -91,33 +91,56 @@ func (s *source) openGrid(g grid) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	reader := gridReader{plan: p, padded: g.sheet, notation: findNotation(p.valuesOf(body), g.semicolons)}
-	return p.content(func(yield func(Row, error) bool) {
-		values, cells := make([]float64, len(p.values)), []string(nil)
-		if s.Words {
-			cells = make([]string, len(p.values))
-		}
-		for record, err := range g.records {
-			row := Row{Position: record.Position, Values: values, Cells: cells}
-			if err == nil {
-				if record.Line < body[0].Line || record.filled() == 0 {
-					continue
-				}
-				err = reader.read(&row, record)
-			}
-			if !yield(row, err) {
-				return
-			}
-		}
-	}), nil
+	file := &gridFile{grid: g, plan: p, firstLine: body[0].Line}
+	categories, err := s.findCategories(file)
+	if err != nil {
+		return content{}, err
+	}
+	file.notation = findNotation(file.numbersOf(body), g.separator == ';')
+	found := p.content(file.rows)
+	found.schema.Categories, found.grid = categories, file
+	return found, nil
 }
 
-// valuesOf leaves out the cells of labels, groups and ignored columns.
-func (p *plan) valuesOf(records []Record) []Record {
+// gridFile is a grid whose layout is known.
+type gridFile struct {
+	grid
+	*plan
+	notation
+	firstLine int
+	codes     []map[string]int // for each value, nil unless it is a category
+}
+
+// body passes over the titles, the header and blank rows.
+func (g *gridFile) body(yield func(Record, error) bool) {
+	for record, err := range g.records {
+		if (err != nil || record.Line >= g.firstLine && record.filled() > 0) && !yield(record, err) {
+			return
+		}
+	}
+}
+
+func (g *gridFile) rows(yield func(Row, error) bool) {
+	values := make([]float64, len(g.values))
+	for record, err := range g.body {
+		row := Row{Position: record.Position, Values: values}
+		if err == nil {
+			err = g.read(&row, record)
+		}
+		if !yield(row, err) {
+			return
+		}
+	}
+}
+
+// numbersOf leaves out the cells of labels, groups, categories and ignored columns.
+func (g *gridFile) numbersOf(records []Record) []Record {
 	kept := make([]Record, len(records))
 	for i, record := range records {
-		for _, column := range p.values {
-			kept[i].Cells = append(kept[i].Cells, record.cell(column))
+		for j, column := range g.values {
+			if g.codes[j] == nil {
+				kept[i].Cells = append(kept[i].Cells, record.cell(column))
+			}
 		}
 	}
 	return kept
@@ -131,17 +154,15 @@ func (r Record) cell(column int) string {
 	return r.Cells[column]
 }
 
-type gridReader struct {
-	*plan
-	notation
-	padded bool
-}
-
-func (g gridReader) read(row *Row, record Record) error {
-	if count := max(record.filled(), min(len(record.Cells), g.width)); count > g.width || count < g.width && !g.padded {
+func (g *gridFile) read(row *Row, record Record) error {
+	if count := max(record.filled(), min(len(record.Cells), g.width)); count > g.width || count < g.width && !g.sheet {
 		return row.Errorf("the row has %d cells, and the table has %d columns; give each column one cell, empty or NaN if it is missing", count, g.width)
 	}
 	for i, column := range g.values {
+		if g.codes[i] != nil {
+			row.Values[i] = g.code(i, record.cell(column))
+			continue
+		}
 		value, err := g.parse(record.cell(column))
 		if row.Cells != nil {
 			if row.Cells[i] = record.cell(column); errors.Is(err, errText) {

@@ -55,7 +55,7 @@ func (s *source) openSeries() (content, error) {
 	if f.schema.Width() > maxWidth {
 		return content{}, s.errorf("its rows have %s, and the limit is %d values", f.schema.size(), maxWidth)
 	}
-	return content{schema: f.schema, labels: f.labelled, rows: f.rows}, nil
+	return content{schema: f.schema, labels: f.labelled, rows: f.rows, series: f}, nil
 }
 
 func (f *seriesFile) readDirectives() error {

@@ -32,11 +32,16 @@ type Options struct {
 	Group  string
 	Ignore []string
 	Sheet  string // of a workbook, or the part of an .npz archive, such as "train"
+	Part   string // of an archive that has several, if Sheet is empty: "test" with a Schema, and otherwise "train"
 
 	// Labelled makes a file without labels, and a row without one, an error.
 	Labelled bool
 	// Words lets the columns of values hold text too, which is then in [Row.Cells].
 	Words bool
+	// Mixed takes a table as it comes: columns of text, and those that Categorical names, hold
+	// categories, and a column called "label" is the label.
+	Mixed       bool
+	Categorical []string
 	// Schema, if set, is what the rows must fit. Its columns are found by name in any order, other
 	// columns are passed over, and its label and group are read if the file has them.
 	Schema *Schema
@@ -97,7 +102,7 @@ type Table struct {
 	Schema
 	HasLabels, HasGroups bool // in every file
 
-	files  []iter.Seq2[Row, error]
+	files  []content
 	copies []*os.File // of streams
 }
 
@@ -106,6 +111,11 @@ type content struct {
 	schema         Schema
 	labels, groups bool
 	rows           iter.Seq2[Row, error]
+
+	// One of these is set, for writing more rows in the file's form.
+	grid   *gridFile
+	series *seriesFile
+	array  *arrayFile
 }
 
 // Open works out the files' layout from their first rows. Later files must fit the first one's schema.
@@ -122,7 +132,7 @@ func Open(files []input.File, options Options) (*Table, error) {
 		t.Schema, part = *options.Schema, "test"
 	}
 	for _, file := range files {
-		found, err := t.add(&source{Options: options, file: file, name: file.Name(), usualPart: part, spellings: labels})
+		found, err := t.add(&source{Options: options, file: file, name: file.Name(), usualPart: cmp.Or(options.Part, part), spellings: labels})
 		if err != nil {
 			return nil, errors.Join(err, t.Close())
 		}
@@ -130,7 +140,7 @@ func Open(files []input.File, options Options) (*Table, error) {
 			t.Schema, options.Schema = found.schema, &t.Schema
 		}
 		t.HasLabels, t.HasGroups = t.HasLabels && found.labels, t.HasGroups && found.groups
-		t.files = append(t.files, found.rows)
+		t.files = append(t.files, found)
 	}
 	return t, nil
 }
@@ -173,8 +183,8 @@ func (s Schema) size() string {
 // after it still follow.
 func (t *Table) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		for _, rows := range t.files {
-			for row, err := range rows {
+		for _, file := range t.files {
+			for row, err := range file.rows {
 				if !yield(row, err) || isFatal(err) {
 					return
 				}

@@ -16,7 +16,7 @@ type Writer struct {
 	row       []byte // with a separator after each cell
 }
 
-// NewWriter returns a writer that puts the separator, a comma or a tab, between cells.
+// NewWriter returns a writer that puts the separator between cells.
 func NewWriter(out io.Writer, separator byte) *Writer { return &Writer{out: out, separator: separator} }
 
 // SeparatorOf returns the separator for a path that ends in .csv or .tsv, with or without .gz.
@@ -30,15 +30,27 @@ func SeparatorOf(path string) (separator byte, ok bool) {
 func (w *Writer) Text(cells ...string) {
 	for _, cell := range cells {
 		if start := strings.TrimLeft(cell, " \t\r\n"); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
-			if _, err := parsePlain(cell); err != nil {
+			if kind, _ := classify(cell); kind == text {
 				cell = "'" + cell
 			}
 		}
-		if strings.ContainsAny(cell, ",;\t\"\r\n") {
+		if w.needsQuotes(cell) {
 			cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 		}
 		w.row = append(append(w.row, cell...), w.separator)
 	}
+}
+
+// needsQuotes is true of any mark that a spreadsheet may split at, except in a number between other separators.
+func (w *Writer) needsQuotes(cell string) bool {
+	if strings.IndexByte(cell, w.separator) >= 0 || strings.ContainsAny(cell, ";\t\"\r\n") || cell == "" && w.separator == ' ' {
+		return true
+	}
+	if !strings.Contains(cell, ",") {
+		return false
+	}
+	kind, _ := classify(cell)
+	return kind == text
 }
 
 // Float32 adds numbers, each with the fewest digits that read back as the same float32.
@@ -56,11 +68,15 @@ func (w *Writer) Float64(values ...float64) {
 }
 
 func (w *Writer) number(value float64, bits int) {
+	w.row = append(appendNumber(w.row, value, bits), w.separator)
+}
+
+func appendNumber(to []byte, value float64, bits int) []byte {
 	format := byte('f')
 	if size := math.Abs(value); size != 0 && size < 1e-5 || size >= 1e15 {
 		format = 'e'
 	}
-	w.row = append(strconv.AppendFloat(w.row, value, format, -1, bits), w.separator)
+	return strconv.AppendFloat(to, value, format, -1, bits)
 }
 
 // EndRow writes the cells that have been added.

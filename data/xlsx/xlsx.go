@@ -1,4 +1,4 @@
-// Package xlsx reads Excel workbooks for package table. It stands apart because its library is large.
+// Package xlsx reads and writes Excel workbooks for package table. It stands apart because its library is large.
 package xlsx
 
 import (
@@ -19,8 +19,8 @@ import (
 const maxUnzippedBytes = 2 << 30
 
 // Cells streams the rows of a sheet, or of the first visible one if none is named. A number comes
-// as it is stored, not as it is displayed, and a formula as its saved result. Cells is a value for
-// [table.Options.Workbook].
+// as it is stored, not as it is displayed, a date or time in ISO 8601, and a formula as its saved
+// result. Cells is a value for [table.Options.Workbook].
 func Cells(content io.Reader, name, sheet string) iter.Seq2[table.Record, error] {
 	return func(yield func(table.Record, error) bool) {
 		if err := stream(content, name, sheet, yield); err != nil {
@@ -53,9 +53,14 @@ func stream(content io.Reader, name, sheet string, yield func(table.Record, erro
 		return err
 	}
 	defer rows.Close() //nolint:errcheck // only read
+	dates, err := findDates(book, sheets[chosen])
+	if err != nil {
+		return err
+	}
+	defer dates.close()
 	for at := (data.Position{File: name, Line: 1}); rows.Next(); at.Line++ {
 		cells, err := rows.Columns(options)
-		if err != nil {
+		if err != nil || dates.spell(cells) != nil {
 			return fmt.Errorf("row %d is damaged", at.Line)
 		}
 		if !yield(table.Record{Position: at, Cells: cells}, nil) {

@@ -98,10 +98,10 @@ func (m *Model) Sample(ctx context.Context, request Request) iter.Seq2[Row, erro
 			}
 		}
 		update := progress.Update{Stage: "sampling", Total: int64(total(slices.Collect(maps.Values(request.Counts)))), Unit: "rows"}
-		redrawn, width := 0, m.shape().Features
+		redrawn := 0
 		for class, label := range m.manifest.Labels {
 			for block, left := 0, request.Counts[label]; left > 0; block++ {
-				rows, err := m.newRows(request, class, block, width)
+				rows, err := m.newRows(request, class, block)
 				if err = cmp.Or(context.Cause(ctx), err); err != nil {
 					yield(Row{}, err)
 					return
@@ -123,12 +123,12 @@ func (m *Model) Sample(ctx context.Context, request Request) iter.Seq2[Row, erro
 }
 
 // newRows returns a block's rows, less its copies.
-func (m *Model) newRows(request Request, class, block, width int) (rows [][]float64, err error) {
+func (m *Model) newRows(request Request, class, block int) (rows [][]float64, err error) {
 	features, err := m.generate(request.Seed, class, block)
 	if err != nil {
 		return nil, err
 	}
-	for row := range slices.Chunk(features, width) {
+	for row := range slices.Chunk(features, m.shape().Features) {
 		values := m.decode(row)
 		if request.AllowCopies || !m.isCopy(values) {
 			rows = append(rows, values)
@@ -136,7 +136,7 @@ func (m *Model) newRows(request Request, class, block, width int) (rows [][]floa
 	}
 	// The first block is the test, so that a long request does not fail late by chance.
 	if len(rows) == 0 || block == 0 && 2*len(rows) < sampleRows {
-		return nil, fmt.Errorf("%w; allow copies, or add columns", ErrCopies)
+		return nil, fmt.Errorf("%w; --allow-copies keeps them", ErrCopies)
 	}
 	return rows, nil
 }

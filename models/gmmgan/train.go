@@ -37,7 +37,7 @@ func Train(ctx context.Context, device *engine.Device, source Source, rows []Row
 	} else if features == 0 {
 		return nil, errors.New("no column varies")
 	}
-	options.Report.Notef("training on %d rows of %d values, as a %s", len(rows), len(s.Columns), s.Kind)
+	options.Report.Notef("training a GAN on %d rows of %d values, as a %s", len(rows), len(s.Columns), s.Kind)
 	random := rand.New(rand.NewPCG(s.Seed, 0))
 	for k, class := range classes {
 		if s.Counts = append(s.Counts, len(class)); len(class) < fewRows {
@@ -74,10 +74,25 @@ func byClass(rows []Row) (labels []string, classes [][]Row) {
 	return labels, classes
 }
 
-// Learnable returns the rows of those classes that [Train] takes.
-func Learnable(rows []Row) []Row {
+// Balanced trains a model for one use, and returns the rows that bring each class to the size of the
+// largest. A class whose rows are all alike gets none. A row may equal a training row.
+func Balanced(ctx context.Context, device *engine.Device, source Source, rows []Row, options Options) ([]Row, error) {
 	_, classes := byClass(rows)
-	return slices.Concat(slices.DeleteFunc(classes, allAlike)...)
+	classes, have := slices.DeleteFunc(classes, allAlike), map[string]int{}
+	for _, class := range classes {
+		have[class[0].Label] = len(class)
+	}
+	lacking := Balance(have)
+	if total(slices.Collect(maps.Values(lacking))) == 0 {
+		options.Report.Notef("no class can be filled up, so no rows are added")
+		return nil, nil
+	}
+	m, err := Train(ctx, device, source, slices.Concat(classes...), options)
+	if err != nil {
+		return nil, err
+	}
+	defer m.Close()
+	return m.Rows(ctx, Request{Counts: lacking, Seed: options.Seed, AllowCopies: true, Report: options.Report})
 }
 
 func allAlike(class []Row) bool {

@@ -79,7 +79,10 @@ type part struct {
 }
 
 func (f *fitter) divide(fused []float32) (divided [parts]part) {
-	width, partOf := len(fused)/len(f.weights), split(f.rows, f.random)
+	width, partOf := len(fused)/len(f.weights), split(f.rows[:f.real], f.random)
+	for i := range f.rows[f.real:] {
+		partOf = append(partOf, i%parts)
+	}
 	for i := range f.weights {
 		p := &divided[partOf[i%len(f.rows)]]
 		p.members, p.rows = append(p.members, i), appendConverted(p.rows, fused[i*width:][:width])
@@ -141,10 +144,11 @@ func (f *fitter) findCentres(ctx context.Context, fused []float32) (rule, error)
 	return pooled(&divided, -1).rule(f.Shrinkage)
 }
 
-// crossValidate returns a trial for each row whose class has rows in another part, and those of them
+// crossValidate returns a trial for each real row whose class has rows in another part, and those of them
 // that have no noise. With inSample, the centres come from all parts.
 func (f *fitter) crossValidate(ctx context.Context, divided *[parts]part, shrinkage float64, inSample bool) (all, clean []trial, err error) {
 	classes := len(f.counts)
+	_, _, counts := classesOf(f.rows[:f.real])
 	for without, p := range divided {
 		if inSample {
 			without = -1
@@ -160,8 +164,8 @@ func (f *fitter) crossValidate(ctx context.Context, divided *[parts]part, shrink
 		scores := linalg.Dots(p.rows, slices.Concat(r.directions...), p.width)
 		for at, i := range p.members {
 			class := f.classOf[i%len(f.rows)]
-			t := trial{scores[at*classes:][:classes], class, f.copyShare(i) * f.Priors[class] / f.counts[class]}
-			if floats.Add(t.scores, r.biases); !finite(t.scores[class]) {
+			t := trial{scores[at*classes:][:classes], class, f.copyShare(i) * f.Priors[class] / counts[class]}
+			if floats.Add(t.scores, r.biases); !finite(t.scores[class]) || i%len(f.rows) >= f.real {
 				continue
 			}
 			if all = append(all, t); i < len(f.rows) {

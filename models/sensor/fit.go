@@ -37,7 +37,8 @@ var errAlike = errors.New("the training rows all have the same values")
 // every row, and so on.
 type fitter struct {
 	*Model
-	rows    []Row
+	rows    []Row // the real ones, and then any that are synthetic
+	real    int
 	classOf []int
 	counts  []float64 // of rows in each class
 	copies  int
@@ -49,11 +50,18 @@ type fitter struct {
 	weights      []float64 // of each row of the table
 }
 
-func fit(ctx context.Context, device *engine.Device, s settings, rows []Row, report progress.Reporter) (*Model, error) {
-	f := &fitter{random: rand.New(rand.NewPCG(s.Seed, 0)), report: report, copies: 1}
+func fit(ctx context.Context, device *engine.Device, s settings, rows []Row, options Options) (*Model, error) {
+	f := &fitter{random: rand.New(rand.NewPCG(s.Seed, 0)), report: options.Report, copies: 1}
 	labels, _, counts := classesOf(rows)
 	s.Priors = floats.ScaleTo(counts, 1/float64(len(rows)), counts)
 	f.rows = thin(rows, maxRows, f.random)
+	if f.real = len(f.rows); options.Augment != nil {
+		more, err := options.Augment(ctx, s.Source, s.Kind, f.rows)
+		if err != nil {
+			return nil, err
+		}
+		f.rows = slices.Concat(f.rows, thin(more, maxRows, f.random))
+	}
 	if _, f.classOf, f.counts = classesOf(f.rows); s.uses(Noise) {
 		f.copies = min(max(copyBudget/len(f.rows), 2), mostCopies)
 	}

@@ -1,6 +1,7 @@
 package sensor
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -41,15 +42,21 @@ var Stages = []Stage{Noise, Denoise, Components, Ramps, Bands, Statistics, Filte
 // parts is the number of pieces into which training rows are split, to score and to calibrate.
 const parts = 5
 
+// Augmenter returns synthetic rows like the given ones, of their classes.
+type Augmenter func(ctx context.Context, source Source, kind Kind, rows []Row) ([]Row, error)
+
 // Options are the choices of training. The zero value is a good one.
 type Options struct {
 	Kind    Kind // told from the schema if empty
 	Without []Stage
 	// Folds is how many fifths of the rows are held out in turn for the reported scores, when there
 	// are no dev rows: 1 if zero, and 5 for a full cross-validation. Each costs one more training.
-	Folds  int
-	Seed   uint64
-	Report progress.Reporter
+	Folds int
+	// Augment, if set, gives more rows to each training, those for the held-out scores included.
+	// It sees only that training's rows.
+	Augment Augmenter
+	Seed    uint64
+	Report  progress.Reporter
 }
 
 // Validate reports a choice that no data could satisfy.

@@ -31,7 +31,7 @@ func Train(ctx context.Context, device *engine.Device, source Source, rows, dev 
 	if len(rows) > maxRows {
 		report.Notef("the largest classes are sampled, to about %d rows in all", maxRows)
 	}
-	m, err := fit(ctx, device, s, rows, report)
+	m, err := fit(ctx, device, s, rows, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -89,7 +89,7 @@ func (s *Scores) holdOut(ctx context.Context, device *engine.Device, plan settin
 		if labels, _, _ := classesOf(rest); len(held) == 0 || len(labels) < 2 {
 			continue
 		}
-		m, err := fit(ctx, device, plan, rest, options.Report)
+		m, err := fit(ctx, device, plan, rest, options)
 		if errors.Is(err, errAlike) {
 			continue
 		} else if err != nil {

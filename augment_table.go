@@ -1,0 +1,106 @@
+package medley
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/data/table"
+	"github.com/medley/medley/data/xlsx"
+	"github.com/medley/medley/models/gmmgan"
+)
+
+func augmentTable(ctx context.Context, o AugmentOptions) (err error) {
+	const mostRows = 1 << 30
+	if o.Rows < 0 || o.Rows > mostRows || o.Rows > 0 && o.Balance {
+		return UsageError{fmt.Errorf("either balance the classes, or give a number of rows from 1 to %d", mostRows)}
+	}
+	files, err := input.Expand(o.Data)
+	if err != nil {
+		return err
+	}
+	read := slices.Clone(files)
+	for _, name := range gmmgan.Files {
+		read = append(read, input.File{Path: filepath.Join(o.Model, name)})
+	}
+	marksPath := o.Out + "." + table.Mark
+	if err := cmp.Or(checkApart(o.Out, read), checkApart(marksPath, read)); err != nil {
+		return err
+	}
+	model, err := Load(ctx, o.Model, o.Options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, model.Close()) }()
+	gan, ok := model.model.(ganModel)
+	if !ok {
+		return fmt.Errorf("%s is a model for the task %q, and rows come from one for %q", o.Model, model.task, gmmgan.Task)
+	}
+	options := gan.tableOptions()
+	if o.Label != "" && !options.Labelled {
+		return errors.New("the model was trained without labels, so it cannot give its rows any")
+	}
+	options.Part = "train"
+	t, err := o.openTable(files, options)
+	if err != nil {
+		return err
+	}
+	defer t.Close() //nolint:errcheck // it was only read
+	if err := checkExtension(o.Out, t.Extensions()...); err != nil {
+		return UsageError{err}
+	}
+	counts, own, err := gan.wanted(ctx, t, o)
+	if err != nil {
+		return err
+	}
+	added, paths := 0, []string{o.Out}
+	for _, count := range counts {
+		added += count
+	}
+	if !t.HoldsMarks() && !o.SyntheticOnly {
+		paths = append(paths, marksPath)
+	}
+	rows := gan.Sample(ctx, gmmgan.Request{Counts: counts, Seed: o.Seed, AllowCopies: o.AllowCopies, Report: o.Report})
+	err = output.WriteFiles(paths, func(out []io.Writer) (err error) {
+		if len(out) > 1 {
+			_, err = io.WriteString(out[1], strings.Repeat("0\n", own)+strings.Repeat("1\n", added))
+		}
+		return cmp.Or(err, t.Extend(out[0], table.Extension{Rows: rows, Alone: o.SyntheticOnly, Path: o.Out, Workbook: xlsx.Write}))
+	})
+	if err != nil {
+		return err
+	}
+	if o.Report.Notef("wrote %d synthetic rows to %s", added, o.Out); len(paths) > 1 {
+		o.Report.Notef("its format has no place to mark them, so %s has a 0 or 1 for each row", marksPath)
+	}
+	return nil
+}
+
+// wanted returns how many rows of each class to add, and how many rows the table has.
+func (g ganModel) wanted(ctx context.Context, t *table.Table, o AugmentOptions) (counts map[string]int, own int, err error) {
+	have, labels := map[string]int{}, g.Labels()
+	for row, err := range t.Rows() {
+		if err == nil && o.Balance && !slices.Contains(labels, row.Label) {
+			err = row.Errorf("the model was not trained on this row's class, so it cannot balance it")
+		}
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return nil, 0, err
+		}
+		have[row.Label]++
+		own++
+	}
+	switch {
+	case !o.Balance:
+		return g.Like(cmp.Or(o.Rows, own)), own, nil
+	case labels[0] == "":
+		return nil, 0, errors.New("the model was trained without labels, so there are no classes to balance")
+	}
+	return gmmgan.Balance(have), own, nil
+}
