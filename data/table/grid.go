@@ -91,7 +91,7 @@ func (s *source) openGrid(g grid) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	file := &gridFile{grid: g, plan: p, firstLine: body[0].Line}
+	file := &gridFile{grid: g, plan: p, firstLine: body[0].Line, words: s.Words}
 	categories, err := s.findCategories(file)
 	if err != nil {
 		return content{}, err
@@ -108,6 +108,7 @@ type gridFile struct {
 	*plan
 	notation
 	firstLine int
+	words     bool
 	codes     []map[string]int // for each value, nil unless it is a category
 }
 
@@ -121,9 +122,12 @@ func (g *gridFile) body(yield func(Record, error) bool) {
 }
 
 func (g *gridFile) rows(yield func(Row, error) bool) {
-	values := make([]float64, len(g.values))
+	values, cells := make([]float64, len(g.values)), []string(nil)
+	if g.words {
+		cells = make([]string, len(g.values))
+	}
 	for record, err := range g.body {
-		row := Row{Position: record.Position, Values: values}
+		row := Row{Position: record.Position, Values: values, Cells: cells}
 		if err == nil {
 			err = g.read(&row, record)
 		}
