@@ -128,12 +128,23 @@ func (e embeddingModel) predict(ctx context.Context, job *predictionJob) error {
 	}
 	encoder := json.NewEncoder(job.out)
 	encoder.SetEscapeHTML(false)
-	for p, err := range e.Predict(ctx, graph.ReadTriples(job.files), cmp.Or(job.Top, 10)) {
+	for p, err := range e.Predict(ctx, queriesIn(job.files), cmp.Or(job.Top, 10)) {
 		if err := job.settle(err, func() error { return encoder.Encode(p) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func queriesIn(files []input.File) iter.Seq2[graph.Triple, error] {
+	return func(yield func(graph.Triple, error) bool) {
+		graph.ReadTriples(files)(func(t graph.Triple, err error) bool {
+			if bad, ok := errors.AsType[*data.RecordError](err); ok {
+				bad.Reason += "; in a query, write " + kge.Wanted + " for the end that you want"
+			}
+			return yield(t, err)
+		})
+	}
 }
 
 func (e embeddingModel) evaluate(ctx context.Context, _ []input.File, options EvaluateOptions) (Scores, error) {

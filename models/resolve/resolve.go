@@ -1,0 +1,227 @@
+// Package resolve finds the nodes of a graph that are one thing under several names, and links names
+// to the codes of a vocabulary.
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/medley/medley/data/graph"
+)
+
+// DefaultThreshold favours precision, since a wrong merge mixes the facts of two things.
+const DefaultThreshold = 0.85
+
+const (
+	embeddingShare = 0.2  // of a score; spelling has the rest
+	reviewBand     = 0.25 // how far below the threshold a pair is still worth a look
+)
+
+// Options adjust a search. The zero value goes by spelling alone.
+type Options struct {
+	Threshold float64 // the least score of a merge or a link; DefaultThreshold if zero
+	// Vectors, if not nil, returns an embedding for each node, or nil for a node that has none.
+	// It is called only if some pair's fate can depend on it.
+	Vectors func() ([][]float32, error)
+	Threads int // 0 takes every core
+}
+
+// Validate reports a choice that no graph could make right.
+func (o Options) Validate() error {
+	if !(o.Threshold >= 0 && o.Threshold <= 1) {
+		return errors.New("the threshold must be above 0, and at most 1")
+	}
+	return nil
+}
+
+func (o Options) threshold() float64 { return cmp.Or(o.Threshold, DefaultThreshold) }
+
+// Pair is two nodes that may be one thing.
+type Pair struct {
+	A, B   int // indices of the graph's nodes
+	Score  float64
+	Reason string // what the score rests on
+	// Differ is what forbids the merge, whatever the score: "number", "side", "polarity", "type",
+	// "code" or "letter case". It may lie between nodes that A and B have taken in.
+	Differ string
+}
+
+// Result is what [Find] decides.
+type Result struct {
+	Merges []graph.Merge // for [graph.Graph.Merged]
+	Left   []Pair        // pairs that stay apart, though they score near the threshold or above it; the best first
+}
+
+// Find decides which nodes to merge.
+func Find(ctx context.Context, g *graph.Graph, o Options) (Result, error) {
+	if err := o.Validate(); err != nil {
+		return Result{}, err
+	}
+	f := &finder{nodes: g.Nodes, names: make([]name, len(g.Nodes)), threshold: o.threshold()}
+	for i, node := range g.Nodes {
+		f.names[i] = newName(node.Name)
+	}
+	pairs, err := f.screen(ctx, o)
+	if err == nil {
+		err = f.score(pairs, o.Vectors)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	slices.SortStableFunc(pairs, func(a, b Pair) int { return cmp.Compare(b.Score, a.Score) })
+	return f.merge(pairs, g.Edges), nil
+}
+
+type finder struct {
+	nodes     []graph.Node
+	names     []name
+	threshold float64
+}
+
+// screen returns the pairs that have one code or come near enough in spelling, which is their score so far.
+func (f *finder) screen(ctx context.Context, o Options) ([]Pair, error) {
+	floor := f.threshold - reviewBand
+	if o.Vectors != nil {
+		floor = (floor - embeddingShare) / (1 - embeddingShare)
+	}
+	x, found := newIndex(f.names), make([][]Pair, len(f.names))
+	err := x.eachNear(ctx, f.names, o.Threads, func(i int, near []neighbour) {
+		for _, other := range near {
+			if j := int(other.index); j != i {
+				if score := x.spelling(&f.names[i], other, floor); score > max(floor, 0) {
+					found[i] = append(found[i], Pair{A: min(i, j), B: max(i, j), Score: score})
+				}
+			}
+		}
+	})
+	pairs, byCode := slices.Concat(found...), map[string][]int{}
+	for j, node := range f.nodes {
+		if node.Code == "" {
+			continue
+		}
+		others := byCode[node.Code]
+		for _, i := range others[:min(len(others), shortlist)] {
+			pairs = append(pairs, Pair{A: i, B: j, Score: 1, Reason: "the same code"})
+		}
+		byCode[node.Code] = append(others, j)
+	}
+	slices.SortStableFunc(pairs, func(p, q Pair) int { return cmp.Or(p.A-q.A, p.B-q.B, cmp.Compare(q.Score, p.Score)) })
+	return slices.CompactFunc(pairs, func(p, q Pair) bool { return p.A == q.A && p.B == q.B }), err
+}
+
+const sameName = "the same name but for spelling, punctuation, plurals or word order"
+
+func (f *finder) score(pairs []Pair, embed func() ([][]float32, error)) (err error) {
+	var vectors [][]float32
+	if embed != nil && slices.ContainsFunc(pairs, func(p Pair) bool {
+		return p.Score < 1 && blend(p.Score, 1) >= f.threshold && f.differ(p.A, p.B) == ""
+	}) {
+		if vectors, err = embed(); err != nil {
+			return err
+		}
+	}
+	for i := range pairs {
+		switch p := &pairs[i]; {
+		case p.Score == 1:
+			p.Reason = cmp.Or(p.Reason, sameName)
+		case vectors == nil || vectors[p.A] == nil || vectors[p.B] == nil:
+			p.Reason = fmt.Sprintf("spelling %.2f", p.Score)
+		default:
+			similarity := max(cosine(vectors[p.A], vectors[p.B]), 0)
+			p.Reason, p.Score = fmt.Sprintf("spelling %.2f, embedding %.2f", p.Score, similarity), blend(p.Score, similarity)
+		}
+	}
+	return nil
+}
+
+func blend(spelling, embedding float64) float64 {
+	return (1-embeddingShare)*spelling + embeddingShare*embedding
+}
+
+func cosine(a, b []float32) float64 {
+	var ab, aa, bb float64
+	for i := range a {
+		x, y := float64(a[i]), float64(b[i])
+		ab, aa, bb = ab+x*y, aa+x*x, bb+y*y
+	}
+	return ab / max(math.Sqrt(aa*bb), math.SmallestNonzeroFloat64)
+}
+
+// clash reports whether two values are both known, and differ.
+func clash(a, b string) bool { return a != "" && b != "" && a != b && graph.Fold(a) != graph.Fold(b) }
+
+func (f *finder) differ(i, j int) string {
+	switch a, b := f.nodes[i], f.nodes[j]; {
+	case clash(a.Type, b.Type):
+		return "type"
+	case a.Code != "" && b.Code != "" && a.Code != b.Code:
+		return "code"
+	}
+	return f.names[i].conflict(&f.names[j])
+}
+
+// merge takes the pairs from the best down. Only two nodes that are both still standing can merge, so
+// a chain of likenesses does not run on, and all that they have taken in must be able to merge too.
+func (f *finder) merge(pairs []Pair, edges []graph.Edge) (result Result) {
+	degrees, members, owners := make([]int, len(f.nodes)), make([][]int, len(f.nodes)), make([]int, len(f.nodes))
+	for _, edge := range edges {
+		degrees[edge.Head]++
+		degrees[edge.Tail]++
+	}
+	for i := range members {
+		members[i], owners[i] = []int{i}, i
+	}
+	for _, p := range pairs {
+		if p.Score < f.threshold-reviewBand {
+			break
+		}
+		if owners[p.A] == owners[p.B] {
+			continue
+		}
+		for _, i := range members[owners[p.A]] {
+			for _, j := range members[owners[p.B]] {
+				if p.Differ == "" {
+					p.Differ = f.differ(i, j)
+				}
+			}
+		}
+		if p.Differ != "" || p.Score < f.threshold || owners[p.A] != p.A || owners[p.B] != p.B {
+			result.Left = append(result.Left, p)
+			continue
+		}
+		stays, goes := p.A, p.B
+		if a, b := f.nodes[stays], f.nodes[goes]; cmp.Or(min(len(a.Type), 1)-min(len(b.Type), 1), min(len(a.Code), 1)-min(len(b.Code), 1), degrees[stays]-degrees[goes]) < 0 {
+			stays, goes = goes, stays
+		}
+		for _, i := range members[goes] {
+			owners[i] = stays
+		}
+		members[stays], members[goes] = append(members[stays], members[goes]...), nil
+		result.Merges = append(result.Merges, graph.Merge{Node: f.nodes[goes], Into: f.nodes[stays].ID(), Score: rounded(p.Score), Reason: p.Reason})
+	}
+	result.Left = slices.DeleteFunc(result.Left, func(p Pair) bool { return owners[p.A] == owners[p.B] })
+	return result
+}
+
+func rounded(score float64) float64 { return math.Round(score*1e4) / 1e4 }
+
+// Undo returns the graph without the merges that took in the named nodes, or without any if there are
+// no names. A name may be a node's id. What such a node had itself taken in stays with it.
+func Undo(g *graph.Graph, names ...string) (*graph.Graph, error) {
+	var kept []graph.Merge
+	if len(names) > 0 {
+		kept = slices.Clone(g.Merges)
+	}
+	for i, name := range names {
+		named := func(m graph.Merge) bool { return m.Node.Name == name || m.Node.ID() == name }
+		if !slices.ContainsFunc(g.Merges, named) {
+			return nil, fmt.Errorf("name %d of %d is no node that a merge took in: %s lists those", i+1, len(names), graph.MergesFile)
+		}
+		kept = slices.DeleteFunc(kept, named)
+	}
+	return g.Unmerged().Merged(kept)
+}
