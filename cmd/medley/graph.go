@@ -18,7 +18,7 @@ func (a *app) graphCommand() *cobra.Command {
 			return medley.UsageError{Err: errors.New("name one of build, resolve, export and recommend")}
 		},
 	}
-	graph.AddCommand(a.buildGraphCommand(), a.resolveCommand(), a.exportGraphCommand())
+	graph.AddCommand(a.buildGraphCommand(), a.resolveCommand(), a.exportGraphCommand(), a.recommendCommand())
 	return graph
 }
 
