@@ -14,11 +14,14 @@ import (
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/gids"
 	"github.com/medley/medley/data/graph"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
 	"github.com/medley/medley/data/output"
+	"github.com/medley/medley/data/pgr"
 	"github.com/medley/medley/data/pubtator"
+	"github.com/medley/medley/data/semeval"
 	"github.com/medley/medley/progress"
 )
 
@@ -59,9 +62,6 @@ func BuildGraph(ctx context.Context, options BuildGraphOptions) (*graph.Graph, e
 	if err := job.read(ctx, files); err != nil {
 		return nil, err
 	}
-	if job.builder.Triples == 0 && job.builder.Documents == 0 {
-		return nil, fmt.Errorf("%s is empty", files[0].Name())
-	}
 	g := job.builder.Graph()
 	if len(g.Nodes) == 0 && job.builder.Relations+job.builder.Triples == 0 {
 		return nil, errors.New("the documents have no entities: run them through a tagger and a relation model with medley predict")
@@ -91,43 +91,39 @@ type graphJob struct {
 	builder graph.Builder
 }
 
-// read takes brat's files together, since each of its documents has two.
+// read takes the documents together, since each of brat's has two files.
 func (j *graphJob) read(ctx context.Context, files []input.File) error {
-	reading := Reading{Format: j.Format}.corpusOptions()
 	bratFolders := map[string]bool{}
 	for _, file := range files {
-		if corpus.Companions(file) != nil || input.Extension(file.Path) == ".ann" {
+		if input.Extension(file.Path) == ".ann" {
 			bratFolders[filepath.Dir(file.Path)] = true
 		}
 	}
-	var paired []input.File
+	var documents []input.File
 	for _, file := range files {
+		head, err := file.Peek()
+		if err != nil {
+			return err
+		}
 		extension := input.Extension(file.Path)
-		if j.Format != triplesFormat && len(bratFolders) > 0 && (extension == ".ann" || extension == ".conf" ||
-			corpus.Companions(file) != nil || extension == ".txt" && file.InFolder && bratFolders[filepath.Dir(file.Path)]) {
-			paired = append(paired, file)
-		} else if err := j.readFile(ctx, file, reading); err != nil {
+		isBrat := extension == ".ann" || corpus.Companions(file) != nil || len(bratFolders) > 0 && extension == ".conf" ||
+			extension == ".txt" && file.InFolder && bratFolders[filepath.Dir(file.Path)]
+		told := j.Format == "" || j.Format == string(corpus.Auto)
+		if j.Format != triplesFormat && (!told || isBrat || holdsRelations(head)) {
+			documents = append(documents, file)
+		} else if err := j.addTriples(ctx, graph.ReadTriples([]input.File{file})); err != nil {
 			return err
 		}
 	}
-	if paired == nil {
+	if documents == nil {
 		return nil
 	}
-	return j.addDocuments(ctx, reading.Read(paired))
+	return j.addDocuments(ctx, Reading{Format: j.Format}.corpusOptions().Read(documents))
 }
 
-func (j *graphJob) readFile(ctx context.Context, file input.File, reading corpus.Options) error {
-	r, err := file.OpenText()
-	if err != nil {
-		return err
-	}
-	defer r.Close()                    //nolint:errcheck // it was only read
-	head, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
-	told := j.Format == "" || j.Format == string(corpus.Auto)
-	if j.Format == triplesFormat || told && !jsonl.Looks(head) && !pubtator.Looks(head) && len(bytes.TrimSpace(head)) > 0 {
-		return j.addTriples(ctx, graph.ReadOpenTriples(file, r))
-	}
-	return j.addDocuments(ctx, reading.ReadOpen(file, r))
+// holdsRelations reports the start of documents that can have relations, or of an empty file.
+func holdsRelations(head []byte) bool {
+	return jsonl.Looks(head) || pubtator.Looks(head) || semeval.Looks(head) || pgr.Looks(head) || gids.Looks(head) || len(bytes.TrimSpace(head)) == 0
 }
 
 func (j *graphJob) addTriples(ctx context.Context, triples iter.Seq2[graph.Triple, error]) error {
@@ -186,6 +182,9 @@ func (j *graphJob) summarise(g *graph.Graph) {
 		}
 		j.Report.Notef("%d of %d relations are no facts (%s), and are listed in %s", len(g.Withheld), counts.Relations,
 			strings.Join(kinds, ", "), filepath.Join(j.Out, graph.WithheldFile))
+	}
+	if counts.Unplaced > 0 {
+		j.Report.Notef("left out %d relations between concepts that no entity of their document names", counts.Unplaced)
 	}
 	if counts.LowScores > 0 {
 		j.Report.Notef("left out %d with a score below %v", counts.LowScores, j.MinScore)

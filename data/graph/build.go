@@ -25,6 +25,7 @@ type Builder struct {
 // Counts says what a [Builder] was given, and what it left out.
 type Counts struct {
 	Documents, Relations, Triples int
+	Unplaced                      int // relations between concepts that no mention names
 	LowScores                     int
 	Withheld                      map[string]int // by assertion
 }
@@ -37,6 +38,9 @@ func IsFact(a string) bool {
 // AddDocument adds a node for each entity that is a fact, and an edge for each relation between two
 // such. Entities must be in the form that [data.Text.Mend] gives.
 func (b *Builder) AddDocument(doc data.Document) error {
+	if err := b.placeConceptRelations(&doc); err != nil {
+		return err
+	}
 	entities := make(map[string]*data.Entity, len(doc.Entities))
 	for i := range doc.Entities {
 		e := &doc.Entities[i]

@@ -53,11 +53,6 @@ func ReadTriples(files []input.File) iter.Seq2[Triple, error] {
 	}
 }
 
-// ReadOpenTriples is [ReadTriples] for one file that is open as r, from which nothing has been taken.
-func ReadOpenTriples(file input.File, r input.Reader) iter.Seq2[Triple, error] {
-	return func(yield func(Triple, error) bool) { readTriples(file, r, yield) }
-}
-
 func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool) (more bool) {
 	start, _ := r.Peek(input.PeekBytes) // a failure comes again when the rest is read
 	headerLine := findHeader(start)
@@ -92,17 +87,11 @@ func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool
 	return !empty
 }
 
-// tabbedRows takes quotation marks for a name's own, unless they enclose the cell as a spreadsheet's do.
+// tabbedRows takes quotation marks for a name's own, unless they enclose the cell.
 func tabbedRows(lines iter.Seq2[input.Line, error]) iter.Seq2[table.Record, error] {
 	return func(yield func(table.Record, error) bool) {
 		for line, err := range lines {
-			cells := strings.Split(line.Text, "\t")
-			for i, cell := range cells {
-				if last := len(cell) - 1; last > 0 && cell[0] == '"' && cell[last] == '"' && !strings.Contains(strings.ReplaceAll(cell[1:last], `""`, ""), `"`) {
-					cells[i] = strings.ReplaceAll(cell[1:last], `""`, `"`)
-				}
-			}
-			if !yield(table.Record{Position: line.Position, Cells: cells}, err) {
+			if !yield(table.Record{Position: line.Position, Cells: input.Cells(line.Text)}, err) {
 				return
 			}
 		}

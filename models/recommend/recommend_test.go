@@ -101,7 +101,7 @@ func TestAdviceFromTheGraph(t *testing.T) {
 		{Patient{Conditions: []string{t2}, Allergies: []string{"glyburide"}}, "metformin:no / glibenclamide glipizide"},
 		{Patient{Conditions: []string{t2}, Allergies: []string{"metformin hydrochloride"}}, "glipizide:incomplete glibenclamide:unknown / metformin"},
 		{Patient{Conditions: []string{t2}, Fields: map[string]string{"pregnant": "true"}}, "metformin:no glibenclamide:unknown / glipizide"},
-		{Patient{Conditions: []string{t2}, Medications: []string{"warfarin"}}, "metformin:no glibenclamide:unknown glipizide:caution warfarin:unknown /"},
+		{Patient{Conditions: []string{t2}, Medications: []string{"warfarin"}}, "metformin:no glibenclamide:unknown warfarin:unknown glipizide:caution /"},
 	} {
 		if got := outline(r.Advise(c.patient, 10)); got != c.want {
 			t.Errorf("%v: got %s, want %s", c.patient, got, c.want)
