@@ -1,0 +1,99 @@
+package medley
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/medley/medley/engine/enginetest"
+	"github.com/medley/medley/infer/serve"
+	"github.com/medley/medley/internal/browsertest"
+)
+
+// startServer serves on the CPU until the test ends, and returns its URL.
+func startServer(t *testing.T, options ServeOptions) string {
+	t.Helper()
+	bound, ended := make(chan string), make(chan error, 1)
+	options.Engine.Device, options.Server.Address, options.Bound = "cpu", "127.0.0.1:0", func(url string) { bound <- url }
+	ctx, stop := context.WithCancel(t.Context())
+	go func() { ended <- Serve(ctx, options) }()
+	select {
+	case url := <-bound:
+		t.Cleanup(func() {
+			if stop(); <-ended != nil {
+				t.Error("the server did not end cleanly")
+			}
+		})
+		return url
+	case err := <-ended:
+		stop()
+		t.Fatal(err)
+		return ""
+	}
+}
+
+// ask makes a GET if there is no body.
+func ask(t *testing.T, url, body string) (status int, answer string) {
+	t.Helper()
+	method := http.MethodPost
+	if body == "" {
+		method = http.MethodGet
+	}
+	request, _ := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close() //nolint:errcheck // only read
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, strings.TrimSpace(string(text))
+}
+
+func TestServerAnswersAsPredictWrites(t *testing.T) {
+	notes := []string{`{"id":"a","text":"no asthma . start aspirin","ward":7}`, `{"id":2,"text":""}`}
+	m, _ := loadOn(t, enginetest.CPU(t), tinyTagger, 1)
+	var written bytes.Buffer
+	predictToEnd(t, m, PredictOptions{Inputs: []string{putFile(t, t.TempDir()+"/notes.jsonl", strings.Join(notes, "\n"))}, Writer: &written})
+	lines := strings.Split(written.String(), "\n")
+
+	url := startServer(t, ServeOptions{Models: []string{tinyTagger}})
+	if _, got := ask(t, url+"/predict", notes[0]); got != lines[0] {
+		t.Errorf("got %s, want %s", got, lines[0])
+	}
+	want := "[" + lines[0] + `,{"error":"no \"text\" field that is a string"},` + lines[1] + "]"
+	if _, got := ask(t, url+"/predict/trained", "["+notes[0]+`,{"Zorblat":1},`+notes[1]+"]"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestServersPageInBrowser(t *testing.T) {
+	target, _ := url.Parse(startServer(t, ServeOptions{Models: []string{tinyTagger}, Server: serve.Options{Key: "ö & key"}}))
+	// The driver must have the page's origin, so both are reached through one proxy.
+	routes, released := http.NewServeMux(), make(chan struct{})
+	routes.Handle("/", httputil.NewSingleHostReverseProxy(target))
+	routes.HandleFunc("/driver", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, "testdata/serve_driver.html") })
+	routes.HandleFunc("/release", func(http.ResponseWriter, *http.Request) { close(released) })
+	routes.HandleFunc("/hold", func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+	})
+	proxy := httptest.NewServer(routes)
+	defer proxy.Close()
+	want := map[string][]string{
+		"refused": {"the key is missing or wrong"}, "styled": {"flex"}, "planted": {},
+		"lines": {"no asthma .", "start aspirin 🙂 <img src=/planted>"}, "marked": {"asthma", "aspirin"}, "cues": {"no"},
+	}
+	if diff := cmp.Diff(want, browsertest.Report(t, proxy.URL+"/driver")); diff != "" {
+		t.Error(diff)
+	}
+}
