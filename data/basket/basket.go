@@ -89,7 +89,7 @@ func separatorOf(lines []string) rune {
 func split(line string, separator rune) (items []string, err error) {
 	switch line = norm.NFC.String(line); {
 	case strings.Contains(line, `"`):
-		r := csv.NewReader(strings.NewReader(line))
+		r := csv.NewReader(strings.NewReader(strings.TrimSpace(line)))
 		r.Comma, r.TrimLeadingSpace = separator, separator != '\t'
 		items, err = r.Read()
 	case separator == ' ':

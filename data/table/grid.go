@@ -3,7 +3,6 @@ package table
 import (
 	"errors"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 
@@ -91,7 +90,7 @@ func (s *source) openGrid(g grid) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
-	file := &gridFile{grid: g, plan: p, firstLine: body[0].Line, words: s.Words}
+	file := &gridFile{grid: g, plan: p, firstLine: body[0].Line}
 	categories, err := s.findCategories(file)
 	if err != nil {
 		return content{}, err
@@ -108,7 +107,6 @@ type gridFile struct {
 	*plan
 	notation
 	firstLine int
-	words     bool
 	codes     []map[string]int // for each value, nil unless it is a category
 }
 
@@ -122,12 +120,9 @@ func (g *gridFile) body(yield func(Record, error) bool) {
 }
 
 func (g *gridFile) rows(yield func(Row, error) bool) {
-	values, cells := make([]float64, len(g.values)), []string(nil)
-	if g.words {
-		cells = make([]string, len(g.values))
-	}
+	values := make([]float64, len(g.values))
 	for record, err := range g.body {
-		row := Row{Position: record.Position, Values: values, Cells: cells}
+		row := Row{Position: record.Position, Values: values}
 		if err == nil {
 			err = g.read(&row, record)
 		}
@@ -168,11 +163,6 @@ func (g *gridFile) read(row *Row, record Record) error {
 			continue
 		}
 		value, err := g.parse(record.cell(column))
-		if row.Cells != nil {
-			if row.Cells[i] = record.cell(column); errors.Is(err, errText) {
-				value, err = math.NaN(), nil
-			}
-		}
 		if err != nil {
 			return row.Errorf("column %s %v", g.describe(column), err)
 		}

@@ -30,7 +30,7 @@ func (s *source) seemsHeader(record Record, below []Record) bool {
 	switch e := weigh(record, below); {
 	case e.repeats == 0 && s.hasKnownNames(record, below):
 		return true
-	case len(e.numbers) == 0 && e.words == 0 && (s.Words || s.Mixed) && !hasNumbers(below):
+	case len(e.numbers) == 0 && e.words == 0 && s.Mixed && !hasNumbers(below):
 		return 2*recurring(record, below) < e.texts
 	case len(e.numbers) == 0 && e.words == 0:
 		return e.texts > 0 && e.gaps+e.repeats == 0 && !hasNumbers(below)

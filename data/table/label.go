@@ -27,21 +27,47 @@ func standardLabel(cell string) string {
 	return cell
 }
 
+// Respell returns a column's categories as labels would be spelled, with "" for a missing one. Those
+// that differ only as a mistyped label does take the spelling that is commonest among the values.
+func Respell(categories []string, values []float64) []string {
+	counts, usual := make([]int, len(categories)), map[string]int{}
+	for _, value := range values {
+		if !math.IsNaN(value) {
+			counts[int(value)]++
+		}
+	}
+	plain := make([]string, len(categories))
+	for code, text := range categories {
+		plain[code] = plainest(standardLabel(text))
+		if other, seen := usual[plain[code]]; !seen || counts[code] > counts[other] {
+			usual[plain[code]] = code
+		}
+	}
+	for code := range plain {
+		plain[code] = standardLabel(categories[usual[plain[code]]])
+	}
+	return plain
+}
+
+// plainest leaves short codes alone: A and a are different heartbeats, and Aa and aa different genotypes.
+func plainest(label string) string {
+	if plain := strings.TrimSuffix(nameKey(norm.NFKC.String(label)), "."); utf8.RuneCountInString(plain) >= 3 || plain == "no" {
+		return plain
+	}
+	return label
+}
+
 var wholeLabel = regexp.MustCompile(`^[-+]?(0|[1-9]\d*)([.,]\d+([eE][-+]?\d+)?)?$`)
 
 // spellings holds the first row of each label, under the label itself and under its plainest form.
 type spellings map[string]Row
 
-// check refuses a label that is probably another one mistyped, since it would become a class of its
-// own. Short codes are exempt: A and a are different heartbeats, and Aa and aa different genotypes.
+// check refuses a label that is probably another one mistyped, since it would become a class of its own.
 func (s spellings) check(row *Row) error {
 	if first, seen := s[row.Label]; seen && first.Label == row.Label {
 		return nil
 	}
-	plain := strings.TrimSuffix(nameKey(norm.NFKC.String(row.Label)), ".")
-	if utf8.RuneCountInString(plain) < 3 {
-		plain = row.Label
-	}
+	plain := plainest(row.Label)
 	if first, seen := s[plain]; seen && first.Label != row.Label {
 		return row.Errorf("the label differs from that at %v only in letter case, spacing or a full stop; spell them alike, or clearly apart", first.Position)
 	}

@@ -36,8 +36,6 @@ type Options struct {
 
 	// Labelled makes a file without labels, and a row without one, an error.
 	Labelled bool
-	// Words lets the columns of values hold text too, which is then in [Row.Cells].
-	Words bool
 	// Mixed takes a table as it comes: columns of text, and those that Categorical names, hold
 	// categories, and a column called "label" is the label.
 	Mixed       bool
@@ -92,9 +90,6 @@ type Row struct {
 	// Values are finite, or NaN where missing. The next row overwrites them.
 	Values  []float64
 	Missing int // how many are NaN
-	// With [Options.Words], Cells has the text behind each value, unless the file is an array. The
-	// value of a cell that is no number is NaN. The next row overwrites them.
-	Cells []string
 }
 
 // Table is one or more files with the same columns. It makes one pass at a time.
@@ -200,7 +195,7 @@ func (t *Table) ReadAll() ([]Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		row.Values, row.Cells = slices.Clone(row.Values), slices.Clone(row.Cells)
+		row.Values = slices.Clone(row.Values)
 		rows = append(rows, row)
 	}
 	return rows, nil

@@ -6,6 +6,7 @@ package rules
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -146,6 +147,9 @@ func (t *Transactions) Len() int { return t.rows.len() }
 
 // Items returns the number of different items.
 func (t *Transactions) Items() int { return len(t.names) }
+
+// Names yields the items' names.
+func (t *Transactions) Names() iter.Seq[string] { return slices.Values(t.names) }
 
 func (t *Transactions) namesOf(items []Item) []string {
 	names := make([]string, len(items))

@@ -55,6 +55,9 @@ func (d *Denoiser) Stream(channels Channels, options Options) (*Stream, error) {
 	return s, nil
 }
 
+// Noise returns the standard deviation of a channel's noise, which is zero if it has none to remove.
+func (s *Stream) Noise(channel int) float64 { return float64(s.sigmas[channel]) }
+
 // noise passes over stretches that are flat or missing, as when a lead is off.
 func (c Channels) noise(channel int, options Options) (float64, error) {
 	if options.Sigma != nil {

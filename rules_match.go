@@ -1,0 +1,113 @@
+package medley
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/models/rules"
+)
+
+// match measures each saved rule in the inputs, or says of each transaction which rules it keeps and breaks.
+func (j *ruleJob) match(ctx context.Context, w *ruleWriter) error {
+	saved, err := j.readRules()
+	if err != nil {
+		return err
+	}
+	if err := j.read(ctx); err != nil {
+		return err
+	}
+	matcher := rules.NewMatcher(&j.transactions)
+	if !slices.ContainsFunc(saved, func(r rules.Rule) bool { return slices.ContainsFunc(slices.Concat(r.If, r.Then), matcher.Knows) }) {
+		return fmt.Errorf("%s has none of the items of the rules in %s", j.files[0].Name(), j.Match)
+	}
+	if !j.Records {
+		return writeFirst(ctx, slices.Values(saved), 0, func(r rules.Rule) error { return w.rule(matcher.Measure(r)) })
+	}
+	texts := func(places []int) []string {
+		texts := make([]string, len(places))
+		for i, at := range places {
+			texts[i] = saved[at].String()
+		}
+		return texts
+	}
+	for row, verdict := range matcher.Verdicts(saved) {
+		line := struct {
+			place
+			Held   []string `json:"held"`
+			Broken []string `json:"broken"`
+		}{j.places[row], texts(verdict.Held), texts(verdict.Broken)}
+		if err := cmp.Or(context.Cause(ctx), w.json.Encode(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readRules reads the first Top rules, and takes on their way of making states.
+func (j *ruleJob) readRules() (saved []rules.Rule, err error) {
+	file := input.File{Path: j.Match}
+	if j.Match == input.Stdin && slices.Contains(j.files, file) {
+		return nil, UsageError{errors.New("the rules and the data cannot both be standard input")}
+	}
+	r, err := file.OpenText()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close() //nolint:errcheck // only read
+	for line, err := range input.Lines(r.Reader, file.Name()) {
+		if err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(line.Text) == "" {
+			continue
+		}
+		rule, err := j.symbols.parseRule(line.Text)
+		if err != nil {
+			return nil, line.Errorf("%v", err)
+		}
+		if saved = append(saved, rule); len(saved) == j.Top {
+			break
+		}
+	}
+	if saved == nil {
+		return nil, fmt.Errorf("%s has no rules", file.Name())
+	}
+	return saved, nil
+}
+
+// parseRule reads a line of JSON, and adds its symbols to those of the lines before it.
+func (s *symbols) parseRule(text string) (rules.Rule, error) {
+	var line struct {
+		If, Then []string
+		Symbols  symbols
+	}
+	if json.Unmarshal([]byte(text), &line) != nil || len(line.If) == 0 || len(line.Then) == 0 {
+		return rules.Rule{}, errors.New(`a rule is a JSON object with lists of items under "if" and "then", as medley rules writes without --to text`)
+	}
+	own, differs := line.Symbols, errors.New("this rule's states are made otherwise than those of the rules above it; match them apart")
+	for column, cuts := range own.Cuts {
+		if len(cuts) == 0 || len(cuts) >= rules.MaxLevels || !slices.IsSorted(cuts) {
+			return rules.Rule{}, fmt.Errorf("a column must have 1 to %d cuts, in rising order", rules.MaxLevels-1)
+		}
+		if earlier, known := s.Cuts[column]; known && !slices.Equal(earlier, cuts) {
+			return rules.Rule{}, differs
+		}
+		s.Cuts[column] = cuts
+	}
+	switch own.Cuts = s.Cuts; {
+	case own.validate() != nil || own.Components < 0:
+		return rules.Rule{}, errors.New("the rule's segment, levels or components cannot be")
+	case s.Levels == 0 && s.Segment == "":
+		*s = own
+	case (own.Levels != 0 || own.Segment != "") && !reflect.DeepEqual(*s, own):
+		return rules.Rule{}, differs
+	}
+	return rules.Rule{If: line.If, Then: line.Then}, nil
+}
