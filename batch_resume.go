@@ -88,7 +88,7 @@ func (b *batch) identity(ctx context.Context, all, own []fileGroup) (identity, e
 
 	options := b.PredictOptions
 	options.Inputs, options.Out, options.Writer, options.Batch = nil, "", nil, BatchOptions{}
-	id.Options = digest(options, b.model.casing, sums.of(options.Assertions), b.shard.index, b.shard.count, smallestBlock, largestBlock, groupBytes)
+	id.Options = digest(options, b.model.casing, sums.of(options.Assertions, options.Pairs.Tagger), b.shard.index, b.shard.count, smallestBlock, largestBlock, groupBytes)
 
 	// Paths count, since they are in the results' ids. Every rank's sizes do, since they part the input.
 	var listing []string

@@ -2,32 +2,55 @@ package medley
 
 import (
 	"encoding/json"
+	"iter"
 	"math"
 	"slices"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/graph"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
 	"github.com/medley/medley/data/table"
 )
 
-// documents is [deal] for the documents in the job's files.
+// documents is [deal] for texts whose entities are to be found anew, or do not matter.
 func (j *predictionJob) documents(files []input.File) corpus.Stream {
 	return deal(j, documentSource(files, j.Reading.documents))
 }
 
+// annotatedDocuments is [deal] for documents with all that they have.
+func (j *predictionJob) annotatedDocuments() corpus.Stream {
+	return deal(j, documentSource(j.files, j.corpusOptions().Read))
+}
+
 func documentSource(files []input.File, read func([]input.File) corpus.Stream) source[data.Document] {
-	size := func(doc data.Document) int {
-		size := len(doc.Text) + 32*len(doc.Entities)
-		for _, field := range doc.Fields {
-			size += len(field)
-		}
-		return size
+	return source[data.Document]{read: read, size: data.Document.Bytes, parse: jsonl.Parse, apart: !hasPairs(files)}
+}
+
+// hasPairs reports whether there are brat's documents, whose two files must be read together.
+func hasPairs(files []input.File) bool {
+	return slices.ContainsFunc(files, func(file input.File) bool { return input.Extension(file.Path) == ".ann" })
+}
+
+// triples is [deal] for queries about a graph.
+func (j *predictionJob) triples() iter.Seq2[graph.Triple, error] {
+	size := func(t graph.Triple) int { return len(t.Head) + len(t.Relation) + len(t.Tail) }
+	return deal(j, source[graph.Triple]{read: graph.ReadTriples, size: size, parse: parseTriple, apart: true})
+}
+
+func parseTriple(line input.Line) (graph.Triple, error) {
+	var query struct {
+		Head, Relation, Tail string
+		HeadType             string `json:"head_type"`
+		TailType             string `json:"tail_type"`
 	}
-	// brat's two files for a document must be read together.
-	paired := slices.ContainsFunc(files, func(file input.File) bool { return input.Extension(file.Path) == ".ann" })
-	return source[data.Document]{read: read, size: size, parse: jsonl.Parse, apart: !paired}
+	if json.Unmarshal([]byte(line.Text), &query) != nil || query.Relation == "" {
+		return graph.Triple{}, line.Errorf(`a query has the strings "relation", and "head" or "tail"`)
+	}
+	return graph.Triple{
+		Head: query.Head, Relation: query.Relation, Tail: query.Tail, HeadType: query.HeadType, TailType: query.TailType, Source: line.Position,
+	}, nil
 }
 
 // rowSource lacks only a way to read files.

@@ -9,12 +9,15 @@ import (
 	"iter"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/infer/serve"
 	"github.com/medley/medley/internal/view"
 	"github.com/medley/medley/models/ner"
+	"github.com/medley/medley/models/relation"
+	"github.com/medley/medley/progress"
 )
 
 // ServeOptions describe a server. Only Models is needed.
@@ -46,6 +49,9 @@ func Serve(ctx context.Context, options ServeOptions) (err error) {
 		options.Bound(server.URL())
 	}
 	site := serve.Site{ViewPolicy: view.Policy(), Report: options.Report}
+	// A model's notes about its input may name what a client sent, such as a label.
+	var loaded atomic.Bool
+	options.Report = muted(site.Report, &loaded)
 	for i, name := range options.Models {
 		m, loadErr := Load(ctx, name, options.Options)
 		if loadErr != nil {
@@ -57,12 +63,28 @@ func Serve(ctx context.Context, options ServeOptions) (err error) {
 	// A relation model follows the first tagger, and so takes plain notes.
 	if tagger := slices.IndexFunc(site.Models, func(m *serve.Model) bool { return m.Task == ner.Task }); tagger >= 0 {
 		for _, m := range site.Models {
-			if m.Task == "relation" {
+			if m.Task == relation.Task {
 				m.After, m.View = site.Models[tagger], viewResult
 			}
 		}
 	}
+	loaded.Store(true)
 	return server.Serve(ctx, site)
+}
+
+func muted(report progress.Reporter, when *atomic.Bool) progress.Reporter {
+	return progress.Reporter{
+		OnUpdate: func(u progress.Update) {
+			if !when.Load() {
+				report.Update(u)
+			}
+		},
+		OnNote: func(note string) {
+			if !when.Load() {
+				report.Notef("%s", note)
+			}
+		},
+	}
 }
 
 func servedNames(models []string) (names []string, err error) {

@@ -26,6 +26,24 @@ func describeRecords(model taskModel) *serve.Model {
 		return takingRows(m.schema, objectOf(schema{"id": stringSchema, "components": listOf(numberSchema)}))
 	case sensorModel:
 		return takingRows(m.Source.Schema, objectOf(schema{"id": stringSchema, "label": stringSchema, "confidence": numberSchema}))
+	case relater:
+		served := takingNotes(documentSchema)
+		served.Input = objectOf(schema{"id?": idSchema, "text": stringSchema, "entities": listOf(entitySchema)})
+		served.Example = []byte(`{"text":"Aspirin caused a rash.","entities":[{"label":"Drug","spans":[[0,7]]},{"label":"Disease","spans":[[17,21]]}]}`)
+		return served
+	case embeddingModel:
+		answer := objectOf(schema{"name": stringSchema, "type?": stringSchema, "distance": numberSchema})
+		return &serve.Model{
+			Input:   objectOf(schema{"head?": stringSchema, "relation": stringSchema, "tail?": stringSchema, "head_type?": stringSchema, "tail_type?": stringSchema}),
+			Output:  objectOf(schema{"head": stringSchema, "relation": stringSchema, "tail": stringSchema, "rank?": numberSchema, "answers": listOf(answer)}),
+			Example: []byte(`{"head":"aspirin","relation":"treats"}`), BytesPerToken: 16,
+		}
+	case searchModel:
+		hit := objectOf(schema{"id": stringSchema, "score": numberSchema, "passage": stringSchema, "span": spanSchema, "core": stringSchema})
+		return takingNotes(objectOf(schema{"id": stringSchema, "query": stringSchema, "hits": listOf(hit), "unknown?": listOf(stringSchema)}))
+	case topicModel:
+		share := objectOf(schema{"topic": integerSchema, "score": numberSchema, "words": listOf(stringSchema)})
+		return takingNotes(objectOf(schema{"id": idSchema, "text": stringSchema, "entities": listOf(entitySchema), "topics": listOf(share)}))
 	}
 	return takingNotes(schema{"type": "object"})
 }
@@ -54,7 +72,7 @@ var (
 	spanSchema = schema{"type": "array", "items": integerSchema, "minItems": 2, "maxItems": 2, "description": "Start and exclusive end, in code points"}
 
 	entitySchema = objectOf(schema{
-		"id": stringSchema, "label": stringSchema, "spans": listOf(spanSchema), "text?": stringSchema, "score?": numberSchema,
+		"id?": stringSchema, "label": stringSchema, "spans": listOf(spanSchema), "text?": stringSchema, "score?": numberSchema,
 		"assertion?": stringSchema, "cue?": objectOf(schema{"span": spanSchema, "text": stringSchema}),
 	})
 	relationSchema = objectOf(schema{"label": stringSchema, "head": stringSchema, "tail": stringSchema, "score?": numberSchema})
