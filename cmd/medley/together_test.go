@@ -121,11 +121,16 @@ func TestGPURanksFollowOneRank(t *testing.T) {
 	}
 	double := t.TempDir()
 	mustRun(t, exec.Command("cc", "-shared", "-fPIC", "-o", double+"/libnccl.so.2", "testdata/nccl/double.c", "-ldl"))
-	followsOneRank(t, 2, 4, append(sharedRuns(t)["finetune"], "--device", "cuda:0", "--precision", "fp32"), func(args []string) (ranks []*exec.Cmd) {
+	withDouble := append(os.Environ(), "NCCL_DOUBLE_FOLDER="+double, "LD_LIBRARY_PATH="+double+":"+os.Getenv("LD_LIBRARY_PATH"))
+	followsOneRank(t, 2, 8, append(sharedRuns(t)["finetune"], "--device", "cuda:0", "--precision", "fp32"), func(args []string) (ranks []*exec.Cmd) {
+		if os.Getenv("CUDASIM") != "" { // the simulator can have two cards
+			both := exec.Command("medley", append(args, "--device", "cuda:all")...)
+			both.Env = append(withDouble, "CUDASIM_DEVICES=2")
+			return []*exec.Cmd{both}
+		}
 		for rank := range 2 {
 			ranks = append(ranks, exec.Command("medley", args...))
-			ranks[rank].Env = append(os.Environ(), "WORLD_SIZE=2", fmt.Sprint("RANK=", rank), "MASTER_ADDR=127.0.0.1",
-				"NCCL_DOUBLE_FOLDER="+double, "LD_LIBRARY_PATH="+double+":"+os.Getenv("LD_LIBRARY_PATH"))
+			ranks[rank].Env = append(slices.Clone(withDouble), "WORLD_SIZE=2", fmt.Sprint("RANK=", rank), "MASTER_ADDR=127.0.0.1")
 		}
 		return ranks
 	})

@@ -33,6 +33,9 @@ func (a *app) taskCommand(task, short string, o *medley.TrainOptions) *cobra.Com
 		Args:  needs("DATA"),
 		RunE: func(command *cobra.Command, args []string) error {
 			o.Options, o.Task, o.Data = a.options, task, args
+			if o.Engine.Device == "cuda:all" {
+				return trainOnAllCards(command.Context(), *o)
+			}
 			return medley.Train(command.Context(), *o)
 		},
 	}

@@ -2,6 +2,7 @@
 
 stock   transformers' model, exported, with the session's own graph optimisations
 tuned   the same after onnxruntime.transformers has fused attention, norms and GELU
+int8    that with 8-bit weights, and activations that are rounded as they come
 """
 
 import sys
@@ -12,6 +13,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
+from onnx import TensorProto
+from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.transformers import optimizer
 from torch import Tensor, nn
 
@@ -47,14 +50,15 @@ def case(path: Path, level: str, size: int, count: int) -> Case:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        stock, tuned = Path(folder, "stock.onnx"), Path(folder, "tuned.onnx")
+        stock, tuned, int8 = (Path(folder, f"{level}.onnx") for level in ("stock", "tuned", "int8"))
         axes = {name: {0: "batch", 1: "length"} for name in ("ids", "mask")}
         example = padded(np.array([5, 8]))[:2]
         torch.onnx.export(Logits().eval(), example, stock, input_names=list(axes), dynamic_axes=axes, dynamo=False)
         fused = optimizer.optimize_model(str(stock), "bert", HEADS, HIDDEN)
         print({name: n for name, n in fused.get_fused_operator_statistics().items() if n}, file=sys.stderr)
         fused.save_model_to_file(str(tuned))
-        for level, path in (("stock", stock), ("tuned", tuned)):
+        quantize_dynamic(tuned, int8, extra_options={"DefaultTensorType": TensorProto.FLOAT})
+        for level, path in (("stock", stock), ("tuned", tuned), ("int8", int8)):
             for size, count in [(2, 2)] if SMOKE else [(1, 20), (32, 6)]:
                 report(case(path, level, size, count))
 
