@@ -128,10 +128,11 @@ func (e embeddingModel) predict(ctx context.Context, job *predictionJob) error {
 	}
 	encoder := json.NewEncoder(job.out)
 	encoder.SetEscapeHTML(false)
-	for p, err := range e.Predict(ctx, queriesIn(job.files), cmp.Or(job.Top, 10)) {
+	for p, err := range e.Predict(ctx, job.triples(), cmp.Or(job.Top, 10)) {
 		if err := job.settle(err, func() error { return encoder.Encode(p) }); err != nil {
 			return err
 		}
+		job.report.Update(progress.Update{Stage: "ranking", Unit: "queries"})
 	}
 	return nil
 }

@@ -154,15 +154,17 @@ func (r relater) predict(ctx context.Context, job *predictionJob) error {
 		return UsageError{errors.New("a relation model has no inverse")}
 	}
 	return r.withTagger(ctx, job.Reading, job.Pairs, func(tagger relation.Tagger) (err error) {
-		docs, assert := job.corpusOptions().Read(job.files), func(*data.Document) {}
-		if tagger != nil {
+		var docs corpus.Stream
+		assert := func(*data.Document) {}
+		if tagger == nil {
+			docs = job.annotatedDocuments()
+		} else if assert, err = asserter(job.Assertions); err == nil {
 			docs = tagger(job.documents(job.files))
-			if assert, err = asserter(job.Assertions); err != nil {
-				return err
-			}
+		} else {
+			return err
 		}
 		out := jsonl.NewWriter(job.out)
-		for doc, err := range r.Predict(ctx, docs, job.Pairs.Choices, r.report) {
+		for doc, err := range r.Predict(ctx, docs, job.Pairs.Choices, job.report) {
 			assert(&doc)
 			if err := job.settle(err, func() error { return out.Write(doc) }); err != nil {
 				return err

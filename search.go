@@ -84,7 +84,7 @@ func (s searchModel) predict(ctx context.Context, job *predictionJob) error {
 	if err := search.CheckTop(top); err != nil {
 		return UsageError{err}
 	}
-	return writeAnswers(job, s.Predict(ctx, job.documents(job.files), top, s.report))
+	return writeAnswers(job, s.Predict(ctx, job.documents(job.files), top, job.report))
 }
 
 // writeAnswers writes a JSON line for each result.

@@ -92,8 +92,7 @@ func (t topicModel) predict(ctx context.Context, job *predictionJob) error {
 		if err != nil {
 			return err
 		}
-		done.Done++
-		t.report.Update(done)
+		job.report.Update(done)
 	}
 	return nil
 }

@@ -1,33 +1,22 @@
 package view
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"html"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/internal/browsertest"
 )
 
 // browse has a browser use the page through a driver in testdata, and returns the driver's report.
-func browse(t *testing.T, driver string, page interface{ Write(io.Writer) error }) (report map[string][]string) {
-	browsers := []string{"chromium", "chromium-browser", "google-chrome"}
-	found := slices.IndexFunc(browsers, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-	if found < 0 {
-		t.Skipf("none of %v is on PATH", browsers)
-	}
+func browse(t *testing.T, driver string, page interface{ Write(io.Writer) error }) map[string][]string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/":
@@ -41,24 +30,7 @@ func browse(t *testing.T, driver string, page interface{ Write(io.Writer) error 
 		}
 	}))
 	defer server.Close()
-	args := []string{"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		"--user-data-dir=" + t.TempDir(), "--dump-dom"}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // it does not start as root otherwise
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	dom, err := exec.CommandContext(ctx, browsers[found], append(args, server.URL)...).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, text, _ := strings.Cut(string(dom), `<pre id="report">`)
-	text, _, _ = strings.Cut(text, "</pre>")
-	if err := json.Unmarshal([]byte(html.UnescapeString(text)), &report); err != nil {
-		t.Fatalf("the driver gave no report: %v", err)
-	}
-	return report
+	return browsertest.Report(t, server.URL)
 }
 
 func TestInBrowser(t *testing.T) {
