@@ -121,7 +121,7 @@ type ruleJob struct {
 	mayBeBaskets bool
 
 	transactions rules.Transactions
-	places       []place           // of the transactions; empty for synthetic ones
+	places       []whence          // of the transactions; empty for synthetic ones
 	origins      map[string]origin // of the items that have one
 	ignored      map[string]bool   // the names in Ignore that were met
 }

@@ -25,8 +25,8 @@ import (
 	"github.com/medley/medley/models/rules"
 )
 
-// place is where a transaction comes from.
-type place struct {
+// whence is where a transaction comes from.
+type whence struct {
 	data.Position
 	ID   string   `json:"id,omitempty"`
 	Time *float64 `json:"time,omitempty"` // seconds from a recording's start
@@ -163,7 +163,7 @@ func (j *ruleJob) ignores(name string) bool {
 	})
 }
 
-func (j *ruleJob) add(items []string, about rules.About, at place) {
+func (j *ruleJob) add(items []string, about rules.About, at whence) {
 	j.transactions.Add(items, about)
 	j.places = append(j.places, at)
 }
@@ -195,7 +195,7 @@ func (j *ruleJob) readBaskets(ctx context.Context) error {
 			} else if classAt > 0 {
 				about.Class = b.Items[classAt-1]
 			}
-			j.add(slices.DeleteFunc(b.Items, j.ignores), about, place{Position: b.Position})
+			j.add(slices.DeleteFunc(b.Items, j.ignores), about, whence{Position: b.Position})
 		}
 	}
 	return nil
@@ -228,7 +228,7 @@ func (j *ruleJob) readEntities(ctx context.Context) error {
 			about.Class, labelled = jsonl.Plain(value), true
 			items = append(items, j.category(j.Label, about.Class))
 		}
-		j.add(items, about, place{Position: doc.Source, ID: doc.ID})
+		j.add(items, about, whence{Position: doc.Source, ID: doc.ID})
 	}
 	if j.Label != "" && !labelled {
 		return fmt.Errorf("--label: no document has a field called %q", j.Label)

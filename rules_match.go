@@ -39,7 +39,7 @@ func (j *ruleJob) match(ctx context.Context, w *ruleWriter) error {
 	}
 	for row, verdict := range matcher.Verdicts(saved) {
 		line := struct {
-			place
+			whence
 			Held   []string `json:"held"`
 			Broken []string `json:"broken"`
 		}{j.places[row], texts(verdict.Held), texts(verdict.Broken)}

@@ -25,9 +25,9 @@ const (
 
 // period is the partition that a result comes from, when each is mined alone.
 type period struct {
-	Partition int    `json:"partition,omitempty"`
-	From      *place `json:"from,omitempty"`
-	To        *place `json:"to,omitempty"`
+	Partition int     `json:"partition,omitempty"`
+	From      *whence `json:"from,omitempty"`
+	To        *whence `json:"to,omitempty"`
 }
 
 // ruleLine is a rule as JSON.

@@ -28,7 +28,7 @@ type panelColumn struct {
 // sourceRow is what is known of a row or a segment besides its values.
 type sourceRow struct {
 	rules.About
-	place
+	whence
 }
 
 // append shares a row's values out evenly: one to a column, or a window to a channel.
@@ -67,7 +67,7 @@ func (j *ruleJob) addPanel(ctx context.Context, p panel) error {
 			items = append(items, j.category(p.label, row.Class))
 		}
 		if len(items) > 0 { // a gap is no evidence, and would raise every lift
-			j.add(items, row.About, row.place)
+			j.add(items, row.About, row.whence)
 		}
 	}
 	return nil

@@ -112,7 +112,7 @@ func (j *ruleJob) addRecording(ctx context.Context, r *recording.Recording) erro
 		return fmt.Errorf("%s: a segment of %s is shorter than a sample", r.Path, j.symbols.Segment)
 	}
 	s.rowAt = func(sample float64) sourceRow {
-		row := sourceRow{place: place{Position: data.Position{File: r.Path}, Time: new(sample / rate)}}
+		row := sourceRow{whence: whence{Position: data.Position{File: r.Path}, Time: new(sample / rate)}}
 		if len(j.files) >= cmp.Or(j.Partitions, rules.DefaultPartitions) { // enough to hold out whole ones
 			row.Group = r.Path
 		}

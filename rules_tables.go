@@ -26,7 +26,7 @@ func (j *ruleJob) readTables(ctx context.Context) error {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		p.append(sourceRow{rules.About{Class: row.Label, Group: row.Group}, place{Position: row.Position}}, row.Values)
+		p.append(sourceRow{rules.About{Class: row.Label, Group: row.Group}, whence{Position: row.Position}}, row.Values)
 	}
 	if t.Channels > 1 || j.Chain || j.symbols.Segment != "" {
 		return j.readTableSignals(ctx, t.Schema, p)
