@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 )
 
@@ -43,6 +44,11 @@ type Cue struct {
 
 // EntityID returns the id that medley gives a document's entity, counting from 0: T1, T2 and so on.
 func EntityID(index int) string { return "T" + strconv.Itoa(index+1) }
+
+// Score rounds a probability to four places, and never to the zero that stands for no score.
+func Score(probability float64) float32 {
+	return float32(max(math.Round(min(probability, 1)*1e4), 1) / 1e4)
+}
 
 // Relation joins two entities by their ids.
 type Relation struct {

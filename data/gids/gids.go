@@ -21,11 +21,11 @@ const (
 )
 
 var (
-	opening = regexp.MustCompile(`^\s*([^\t\r\n]+\t){5}[^\r\n]*` + ending)
+	opening = regexp.MustCompile(`^([^\r\n]*[\r\n]+){0,20}([^\t\r\n]+\t){5}[^\r\n]*` + ending)
 	kinds   = []string{"Subject", "Object"}
 )
 
-// Looks reports whether text opens with such a row.
+// Looks reports whether text has such a row in its first lines.
 func Looks(head []byte) bool { return opening.Match(head) }
 
 // Read returns a document for each row, grouped by its pair of ids. Where the text has a name more than

@@ -4,7 +4,7 @@ package pgr
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"iter"
 	"regexp"
 	"slices"
@@ -25,7 +25,7 @@ const DistantField = "distant_label"
 const confirmation = "CONFIRMATION"
 
 var (
-	opening = regexp.MustCompile(`(?i)^\s*[^\n\r]*\bGENE_START_POSITION\b`)
+	opening = regexp.MustCompile(`(?i)^([^\r\n]*[\r\n]+){0,20}[^\r\n]*\bGENE_START_POSITION\b`)
 	kinds   = []string{"Gene", "Phenotype"}
 	needed  = []string{
 		"FILE_ID", "SENTENCE", "RELATION", "GENE", "GENE_START_POSITION", "GENE_END_POSITION",
@@ -33,7 +33,7 @@ var (
 	}
 )
 
-// Looks reports whether text opens with PGR's header.
+// Looks reports whether text has PGR's header in its first lines.
 func Looks(head []byte) bool { return opening.Match(head) }
 
 // Read returns a document for each row, grouped by abstract. A label that the curators' column calls
@@ -41,16 +41,18 @@ func Looks(head []byte) bool { return opening.Match(head) }
 func Read(lines iter.Seq2[input.Line, error]) iter.Seq2[data.Document, error] {
 	return func(yield func(data.Document, error) bool) {
 		var header []string
+		var last data.Position
 		for line, err := range lines {
 			var doc data.Document
+			last = line.Position
 			switch cells := input.Cells(line.Text); {
 			case err != nil:
-			case cells == nil:
+			case cells == nil || header == nil && !opening.MatchString(line.Text): // titles
 				continue
 			case header == nil || slices.Equal(header, names(cells)):
 				header = names(cells)
 				if at := slices.IndexFunc(needed, func(name string) bool { return !slices.Contains(header, name) }); at >= 0 {
-					yield(doc, errors.New(line.Errorf("PGR's columns are parted by tabs, and the header lacks %s", needed[at]).Error()))
+					yield(doc, fmt.Errorf("%v: PGR's columns are parted by tabs, and the header lacks %s", line.Position, needed[at]))
 					return
 				}
 				continue
@@ -62,6 +64,9 @@ func Read(lines iter.Seq2[input.Line, error]) iter.Seq2[data.Document, error] {
 			if !yield(doc, err) {
 				return
 			}
+		}
+		if header == nil && last.Line > 0 {
+			yield(data.Document{}, fmt.Errorf("%s has no header with PGR's columns: %s", last.File, strings.Join(needed, ", ")))
 		}
 	}
 }
@@ -86,6 +91,11 @@ func (r row) raw(name string) string {
 
 func (r row) cell(name string) string { return strings.TrimSpace(r.raw(name)) }
 
+// offset allows the point with which pandas writes whole numbers.
+func (r row) offset(name string) (int64, error) {
+	return strconv.ParseInt(strings.TrimSuffix(r.cell(name), ".0"), 10, 32)
+}
+
 func (r row) document(line input.Line) (data.Document, error) {
 	doc := data.Document{ID: line.String(), Text: r.raw("SENTENCE"), Group: r.cell("FILE_ID"), Source: line.Position}
 	related, err := strconv.ParseBool(r.cell("RELATION"))
@@ -102,8 +112,8 @@ func (r row) document(line input.Line) (data.Document, error) {
 	text := data.NewText(doc.Text)
 	for i, kind := range kinds {
 		column := strings.ToUpper(kind)
-		start, startErr := strconv.ParseInt(r.cell(column+"_START_POSITION"), 10, 32)
-		end, endErr := strconv.ParseInt(r.cell(column+"_END_POSITION"), 10, 32)
+		start, startErr := r.offset(column + "_START_POSITION")
+		end, endErr := r.offset(column + "_END_POSITION")
 		if cmp.Or(startErr, endErr) != nil {
 			return data.Document{}, line.Errorf("%s_START_POSITION and %[1]s_END_POSITION must be whole numbers", column)
 		}

@@ -23,7 +23,7 @@ func (m *Model) entities(text string, windows []*window) (entities []data.Entity
 	for chain := range max(m.manifest.Settings.Chains, 1) {
 		path, confidence := m.head.decode(windows, chain)
 		for _, mention := range m.alphabet.Decode(path) {
-			score := float32(max(math.Round(min(confidence(mention.Start(), mention.End()), 1)*1e4), 1) / 1e4)
+			score := data.Score(confidence(mention.Start(), mention.End()))
 			entities = append(entities, data.Entity{Label: mention.Label, Spans: spansOf(mention, words), Score: score})
 		}
 	}

@@ -47,7 +47,7 @@ func (m *Model) annotate(j judged, threshold float64) (data.Document, error) {
 	}
 	doc.Relations = slices.DeleteFunc(slices.Clone(doc.Relations), func(r data.Relation) bool { return ours(r.Label) })
 	for f := range j.above(threshold) {
-		doc.Relations = append(doc.Relations, data.Relation{Label: f.label, Head: f.head.ID, Tail: f.tail.ID, Score: float32(f.score)})
+		doc.Relations = append(doc.Relations, data.Relation{Label: f.label, Head: f.head.ID, Tail: f.tail.ID, Score: data.Score(f.score)})
 	}
 	if !m.manifest.Settings.Limits.ByConcept {
 		return doc, nil
