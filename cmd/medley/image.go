@@ -1,14 +1,35 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/medley/medley"
+	"github.com/medley/medley/models/annotate"
 )
 
 func (a *app) trainImageCommand() *cobra.Command {
 	var o medley.TrainOptions
-	return a.taskCommand("image", "", &o)
+	command := a.taskCommand(annotate.Task, "Train a model to label images, by LDA-tree", &o)
+	command.Example = "  medley train image pneumoniamnist.npz --out tagger\n" +
+		"  medley train image scans/ --out tagger              # a folder for each label\n" +
+		"  medley train image scans/ labels.csv --out tagger   # or a table of them"
+	addSplitFlag(command, &o.Reading)
+	flags := command.Flags()
+	flags.StringVar(&o.Image.Arch, "arch", "", "lda-tree (default), or plsa for the baseline")
+	flags.IntVar(&o.Image.Topics, "topics", 0, "how many topics link words to labels (default 50)")
+	flags.IntVar(&o.Image.Words, "words", 0, "visual words in each codebook of regions (default 500)")
+	flags.IntVar(&o.Image.Size, "size", 0, "`pixels` on the longer side at which images are looked at (default: their own, up to 128)")
+	flags.StringSliceVar(&o.Image.Without, "without", nil, fmt.Sprintf("`parts` to switch off, of %v", annotate.Parts))
+	flags.StringArrayVar(&o.Dev, "dev", nil, "`data` for the reported scores (default: the split val, if there is one)")
+	flags.StringVar(&o.ID, "id", "", "a table's `column` of file names (default: file, path, image or id)")
+	flags.StringVar(&o.Label, "label", "", "a table's `column` of labels (default: label, or every column of zeros and ones)")
+	flags.StringSliceVar(&o.Ignore, "ignore", nil, "a table's `columns` of zeros and ones that are no labels")
+	flags.StringVar(&o.Sheet, "sheet", "", "a workbook's sheet (default: the first)")
+	return command
 }
 
-func addRegionFlags(*cobra.Command, *medley.RegionOptions) {}
+func addRegionFlags(command *cobra.Command, regions *medley.RegionOptions) {
+	command.Flags().StringVar(&regions.Folder, "regions", "", "for images: draw the regions behind each label in this `folder`")
+}

@@ -2,6 +2,7 @@ package npy
 
 import (
 	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -58,3 +59,6 @@ func (a *Archive) Open(name string) (*Reader, error) {
 	}
 	return nil, fmt.Errorf("%s has no array %q; it has %s", a.name, name, strings.Join(a.Names(), ", "))
 }
+
+// IsArchive reports whether a file that starts with these bytes is a zip file, as an .npz file is.
+func IsArchive(start []byte) bool { return bytes.HasPrefix(start, []byte("PK\x03\x04")) }

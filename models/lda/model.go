@@ -258,3 +258,13 @@ func normalised(weights []float32) []float32 {
 	}
 	return shares
 }
+
+// FirstWords returns a new model that has only the words below count. It serves documents in which
+// the others, such as labels, cannot be seen.
+func (m *Model) FirstWords(count int) (*Model, error) {
+	first := &Model{Settings: m.Settings, Priors: m.Priors, Counts: m.Counts[:count*m.Topics]}
+	if m.Weights != nil {
+		first.Weights = m.Weights[:count]
+	}
+	return first, first.place(m.arrays.device)
+}
