@@ -36,7 +36,7 @@ func hasPairs(files []input.File) bool {
 // triples is [deal] for queries about a graph.
 func (j *predictionJob) triples() iter.Seq2[graph.Triple, error] {
 	size := func(t graph.Triple) int { return len(t.Head) + len(t.Relation) + len(t.Tail) }
-	return deal(j, source[graph.Triple]{read: graph.ReadTriples, size: size, parse: parseTriple, apart: true})
+	return deal(j, source[graph.Triple]{read: queriesIn, size: size, parse: parseTriple, apart: true})
 }
 
 func parseTriple(line input.Line) (graph.Triple, error) {

@@ -26,6 +26,8 @@ func describeRecords(model taskModel) *serve.Model {
 		return takingRows(m.schema, objectOf(schema{"id": stringSchema, "components": listOf(numberSchema)}))
 	case sensorModel:
 		return takingRows(m.Source.Schema, objectOf(schema{"id": stringSchema, "label": stringSchema, "confidence": numberSchema}))
+	case ganModel:
+		return sampler{m}.describe()
 	case relater:
 		served := takingNotes(documentSchema)
 		served.Input = objectOf(schema{"id?": idSchema, "text": stringSchema, "entities": listOf(entitySchema)})

@@ -164,7 +164,7 @@ func (h *handler) predict(w http.ResponseWriter, r *http.Request) *refusal {
 		return refuse(http.StatusNotFound, "use /predict/NAME, with a name from /models")
 	}
 	return h.withBody(w, r, chain, func(body []byte) *refusal {
-		records, isList, no := splitRecords(body)
+		records, isList, no := splitRecords(body, chain[0].model.mostRecords())
 		if no != nil {
 			return no
 		}
@@ -231,7 +231,7 @@ func (h *handler) behind(chain []*queue) bool {
 }
 
 // splitRecords words its own refusals, since encoding/json's quote the input.
-func splitRecords(body []byte) (records []Record, isList bool, no *refusal) {
+func splitRecords(body []byte, most int) (records []Record, isList bool, no *refusal) {
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	switch {
 	case !utf8.Valid(body):
@@ -244,8 +244,8 @@ func splitRecords(body []byte) (records []Record, isList bool, no *refusal) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	_, _ = decoder.Token() // all of it is valid
 	for decoder.More() {
-		if len(records) == MaxRecords {
-			return nil, true, refuse(http.StatusRequestEntityTooLarge, "a request may have %d records at most", MaxRecords)
+		if len(records) == most {
+			return nil, true, refuse(http.StatusRequestEntityTooLarge, "a request may have %d records at most", most)
 		}
 		var value json.RawMessage
 		_ = decoder.Decode(&value)

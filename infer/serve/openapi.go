@@ -55,7 +55,7 @@ func predictPath(id string, chain []*queue) object {
 	}
 	first, last := chain[0].model, chain[len(chain)-1].model
 	oneOrList := func(one, item any) object {
-		return object{"oneOf": []any{one, object{"type": "array", "items": item, "maxItems": MaxRecords}}}
+		return object{"oneOf": []any{one, object{"type": "array", "items": item, "maxItems": first.mostRecords()}}}
 	}
 	return object{"post": object{
 		"operationId": id, "summary": "Run " + strings.Join(names, ", then "),

@@ -40,6 +40,8 @@ type Model struct {
 	Runners    []Runner // one for each device
 	// A batch has at most Budget tokens, unless it is one record. BytesPerToken estimates them.
 	Budget, BytesPerToken int
+	// MostRecords lowers [MaxRecords], for a model whose results are far larger than its records.
+	MostRecords int
 
 	Input, Output any    // JSON schemas of a record and of a result
 	Example       []byte // a record, which is also run to warm a device up and to check it after a failure
@@ -59,6 +61,8 @@ const (
 
 // MaxRecords is the most that one request may have.
 const MaxRecords = 4096
+
+func (m *Model) mostRecords() int { return cmp.Or(m.MostRecords, MaxRecords) }
 
 // Options say where a server listens and what it accepts. Zeros take defaults.
 type Options struct {

@@ -298,7 +298,7 @@ func FuzzSplitRecords(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		records, isList, no := splitRecords(body)
+		records, isList, no := splitRecords(body, 10)
 		if no == nil && !isList && len(records) != 1 || slices.ContainsFunc(records, func(r Record) bool { return !json.Valid(r.JSON) }) {
 			t.Errorf("%q gave %v", body, records)
 		}
