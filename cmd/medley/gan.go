@@ -22,7 +22,7 @@ func (a *app) trainGANCommand() *cobra.Command {
 	flags.IntVar(&o.GAN.Steps, "steps", 0, "updates of both networks (default 10000)")
 	flags.IntVar(&o.GAN.BatchSize, "batch-size", 0, "real rows in a step; even (default 60)")
 	flags.Float64Var(&o.GAN.LearningRate, "learning-rate", 0, "peak learning rate (default 0.001)")
-	flags.Float64Var(&o.GAN.Penalty, "penalty", 0, "`weight` of the penalty on the critic's slope (default 0.1)")
+	flags.Float64Var(&o.GAN.Penalty, "penalty", 0, "`weight` of the penalty on the critic's slope (default 1)")
 	flags.IntVar(&o.GAN.Components, "components", 0, "Gaussians in each class's prior (default 20)")
 	flags.StringSliceVar(&o.GAN.Without, "without", nil, fmt.Sprintf("`parts` to switch off, of %v", gmmgan.Parts))
 	flags.BoolVar(&o.Resume, "resume", false, "go on from MODEL.partial, if it is there")

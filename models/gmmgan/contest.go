@@ -223,7 +223,7 @@ func (c *contest) Save(w io.Writer) error {
 	for i, array := range c.state {
 		entries = append(entries, weights.Entry{Name: stateName(i), Shape: []int{array.Len()}})
 	}
-	return writeArrays(w, c.device, entries, map[string]string{"identity": c.identity(), "steps": strconv.Itoa(c.launched)}, c.state...)
+	return writeArrays(w, c.device, entries, map[string]string{"identity": c.identity(), "steps": strconv.Itoa(c.launched)}, c.state, nil)
 }
 
 // Restore implements [train.Job].

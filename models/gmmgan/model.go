@@ -56,7 +56,8 @@ type Model struct {
 	manifest     manifest.Manifest[settings]
 	device       *engine.Device
 	weights      *engine.Array
-	fingerprints []uint64 // of the training rows, sorted
+	calibration  calibration // nil without that part
+	fingerprints []uint64    // of the training rows, sorted
 	steps        *engine.Steps[int, samplePorts]
 }
 
@@ -84,11 +85,16 @@ func (m *Model) TrainedOn() Source { return m.Source }
 
 var layerNames = [kernels.LayerRead]string{"prior.means", "prior.deviations", "expand", "mix", "emit"}
 
-// generatorEntries names the generator's matrices, which lie end to end in this order.
-func (m *Model) generatorEntries() (entries []weights.Entry) {
+const calibrationName = "calibration"
+
+// entries names the generator's matrices, which lie end to end in this order, and then any calibration.
+func (m *Model) entries() (entries []weights.Entry) {
 	layout := m.shape().Layout(0)
 	for i, name := range layerNames {
 		entries = append(entries, weights.Entry{Name: name, Shape: []int{int(layout.Layers[i].Rows), int(layout.Layers[i].Cols)}})
+	}
+	if m.calibration != nil {
+		entries = append(entries, weights.Entry{Name: calibrationName, Shape: m.calibrationShape()})
 	}
 	return entries
 }
@@ -97,7 +103,7 @@ func (m *Model) generatorEntries() (entries []weights.Entry) {
 func (m *Model) Save(dir string) error {
 	return cmp.Or(m.manifest.Write(dir),
 		output.WriteFile(filepath.Join(dir, weights.Files[0]), func(w io.Writer) error {
-			return writeArrays(w, m.device, m.generatorEntries(), nil, m.weights)
+			return writeArrays(w, m.device, m.entries(), nil, []*engine.Array{m.weights}, m.calibration)
 		}),
 		output.WriteFile(filepath.Join(dir, fingerprintFile), func(w io.Writer) error {
 			_, err := w.Write(raw.Bytes(m.fingerprints))
@@ -105,7 +111,8 @@ func (m *Model) Save(dir string) error {
 		}))
 }
 
-func writeArrays(w io.Writer, device *engine.Device, entries []weights.Entry, metadata map[string]string, arrays ...*engine.Array) error {
+// writeArrays writes arrays from the device, and then values from the host.
+func writeArrays(w io.Writer, device *engine.Device, entries []weights.Entry, metadata map[string]string, arrays []*engine.Array, rest []float32) error {
 	file, err := weights.Create(w, entries, metadata)
 	if err != nil {
 		return err
@@ -116,16 +123,22 @@ func writeArrays(w io.Writer, device *engine.Device, entries []weights.Entry, me
 			return err
 		}
 	}
-	return file.Close()
+	return cmp.Or(file.Write(rest), file.Close())
+}
+
+func readFinite(file *weights.File, name string, count int) ([]float32, error) {
+	values := make([]float32, count)
+	err := file.Read(name, values)
+	if err == nil && slices.ContainsFunc(values, notFinite) {
+		err = fmt.Errorf("%s: tensor %q is not finite", file.Path(), name)
+	}
+	return values, err
 }
 
 func readTensor(file *weights.File, name string, device *engine.Device, to kernels.Tensor) error {
-	values := make([]float32, to.Len())
-	if err := file.Read(name, values); err != nil {
+	values, err := readFinite(file, name, to.Len())
+	if err != nil {
 		return err
-	}
-	if slices.ContainsFunc(values, notFinite) {
-		return fmt.Errorf("%s: tensor %q is not finite", file.Path(), name)
 	}
 	return device.Write(to, raw.Bytes(values))
 }
@@ -161,10 +174,14 @@ func Open(device *engine.Device, dir string) (*Model, error) {
 	layout := m.shape().Layout(0)
 	for i, name := range layerNames {
 		l := layout.Layers[i]
-		if err := readTensor(file, name, device, m.weights.View(int(l.Start), int(l.Rows), int(l.Cols))); err != nil {
-			m.Close()
-			return nil, err
-		}
+		err = cmp.Or(err, readTensor(file, name, device, m.weights.View(int(l.Start), int(l.Rows), int(l.Cols))))
+	}
+	if err == nil && m.uses(Calibration) {
+		m.calibration, err = readFinite(file, calibrationName, len(m.Counts)*m.features()*2*knots)
+	}
+	if err != nil {
+		m.Close()
+		return nil, err
 	}
 	return m, nil
 }

@@ -25,15 +25,16 @@ type Part string
 
 // The parts.
 const (
-	Mixture Part = "mixture" // without it, the prior is a fixed standard normal
-	Pull    Part = "pull"    // the L2 term that draws the prior's deviations towards one
-	Penalty Part = "penalty" // on the critic's slope at real rows
-	Average Part = "average" // of the generator's weights over its last steps
-	Ranks   Part = "ranks"   // without them, a table's numbers are only standardised
+	Mixture     Part = "mixture"     // without it, the prior is a fixed standard normal
+	Pull        Part = "pull"        // the L2 term that draws the prior's deviations towards one
+	Penalty     Part = "penalty"     // on the critic's slope at real rows
+	Average     Part = "average"     // of the generator's weights over its last steps
+	Ranks       Part = "ranks"       // without them, a table's numbers are only standardised
+	Calibration Part = "calibration" // of each feature's distribution within each class
 )
 
 // Parts lists the parts.
-var Parts = []Part{Mixture, Pull, Penalty, Average, Ranks}
+var Parts = []Part{Mixture, Pull, Penalty, Average, Ranks, Calibration}
 
 // Options are the choices of training. The zero value is a good one.
 type Options struct {
@@ -41,7 +42,7 @@ type Options struct {
 	Steps        int     // 10,000 if zero; rounded up to a multiple of 20
 	BatchSize    int     // 60 if zero; even
 	LearningRate float64 // the peak: 0.001 if zero
-	Penalty      float64 // the weight of that part: 0.1 if zero
+	Penalty      float64 // the weight of that part: 1 if zero
 	Components   int     // of each class's mixture: 20 if zero
 	Without      []Part
 	Seed         uint64
@@ -91,7 +92,7 @@ type recipe struct {
 func (o Options) recipe(schema table.Schema) recipe {
 	r := recipe{
 		Kind: cmp.Or(o.Kind, Table), Steps: roundUp(cmp.Or(o.Steps, 10_000), launchSteps), BatchSize: cmp.Or(o.BatchSize, 60),
-		LearningRate: cmp.Or(o.LearningRate, 1e-3), Penalty: cmp.Or(o.Penalty, 0.1), Components: cmp.Or(o.Components, 20),
+		LearningRate: cmp.Or(o.LearningRate, 1e-3), Penalty: cmp.Or(o.Penalty, 1), Components: cmp.Or(o.Components, 20),
 		Latent: 64, Hidden: 256, Without: o.Without, Seed: o.Seed,
 	}
 	if o.Kind == "" && schema.InTime() {

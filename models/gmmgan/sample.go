@@ -128,7 +128,9 @@ func (m *Model) newRows(request Request, class, block int) (rows [][]float64, er
 	if err != nil {
 		return nil, err
 	}
+	used := m.features()
 	for row := range slices.Chunk(features, m.shape().Features) {
+		m.calibration.apply(row[:used], class)
 		values := m.decode(row)
 		if request.AllowCopies || !m.isCopy(values) {
 			rows = append(rows, values)

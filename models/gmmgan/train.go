@@ -27,6 +27,10 @@ func Train(ctx context.Context, device *engine.Device, source Source, rows []Row
 		return nil, err
 	}
 	s := settings{Source: source, recipe: options.recipe(source.Schema)}
+	return s.train(ctx, device, rows, options)
+}
+
+func (s *settings) train(ctx context.Context, device *engine.Device, rows []Row, options Options) (*Model, error) {
 	labels, classes := byClass(rows)
 	if err := s.checkTraining(rows, classes); err != nil {
 		return nil, err
@@ -45,7 +49,7 @@ func Train(ctx context.Context, device *engine.Device, source Source, rows []Row
 			classes[k] = s.blends(class, random)
 		}
 	}
-	m, err := newModel(device, manifest.Manifest[settings]{Task: Task, Labels: labels, Settings: s, DataHash: hashOf(rows)}, fingerprintsOf(rows))
+	m, err := newModel(device, manifest.Manifest[settings]{Task: Task, Labels: labels, Settings: *s, DataHash: hashOf(rows)}, fingerprintsOf(rows))
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +57,9 @@ func Train(ctx context.Context, device *engine.Device, source Source, rows []Row
 	defer c.free()
 	if err = c.start(classes, random); err == nil {
 		err = train.Run(ctx, c, options.Checkpoints, options.Report)
+	}
+	if err == nil && s.uses(Calibration) {
+		err = m.calibrate(ctx, classes, random)
 	}
 	if err != nil {
 		m.Close()

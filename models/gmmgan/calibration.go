@@ -1,0 +1,74 @@
+package gmmgan
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+)
+
+// A GAN gets the shape of a class sooner than its margins, such as how many rows have an exact zero.
+// So each generated feature goes through a rising function that takes its quantiles, within the class,
+// to those of the training rows.
+const (
+	knots           = 129
+	calibrationRows = 8 * sampleRows
+	calibrationSeed = 0x63616c69 // apart from the seeds that users choose
+)
+
+// calibration is [classes x features x 2 x knots]: the generated quantiles, and then the real ones.
+type calibration []float32
+
+func (s *settings) calibrationShape() []int { return []int{len(s.Counts), s.features(), 2, knots} }
+
+func (m *Model) calibrate(ctx context.Context, classes [][]Row, random *rand.Rand) error {
+	width, features := m.shape().Features, m.features()
+	for class, rows := range classes {
+		var generated []float32
+		for block := range calibrationRows / sampleRows {
+			more, err := m.generate(m.Seed^calibrationSeed, class, block)
+			if err != nil {
+				return err
+			}
+			generated = append(generated, more...)
+		}
+		dithered, spreads := m.encode(some(rows, 4*calibrationRows))
+		for i, spread := range spreads {
+			dithered[i] += spread * (2*random.Float32() - 1)
+		}
+		for j := range features {
+			m.calibration = appendQuantiles(appendQuantiles(m.calibration, generated[j:], width), dithered[j:], width)
+		}
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendQuantiles takes every stride-th value.
+func appendQuantiles(to, values []float32, stride int) []float32 {
+	sorted := make([]float32, (len(values)+stride-1)/stride)
+	for i := range sorted {
+		sorted[i] = values[i*stride]
+	}
+	slices.Sort(sorted)
+	for k := range knots {
+		at, part := k*(len(sorted)-1)/(knots-1), k*(len(sorted)-1)%(knots-1)
+		to = append(to, sorted[at]+(sorted[min(at+1, len(sorted)-1)]-sorted[at])*float32(part)/(knots-1))
+	}
+	return to
+}
+
+// apply changes a row's features, without their padding.
+func (c calibration) apply(features []float32, class int) {
+	for j := 0; j < len(features) && c != nil; j++ {
+		pair := c[(class*len(features)+j)*2*knots:]
+		from, to := pair[:knots], pair[knots:2*knots]
+		switch above, _ := slices.BinarySearch(from, features[j]); above {
+		case 0, knots:
+			features[j] = to[min(above, knots-1)]
+		default:
+			features[j] = to[above] - (to[above]-to[above-1])*(from[above]-features[j])/(from[above]-from[above-1])
+		}
+	}
+}
