@@ -97,7 +97,7 @@ func (o RulesOptions) validate() error {
 		return errors.New("itemsets cannot be written as relations")
 	case o.Top < 0 || o.Components < 0:
 		return errors.New("--top and --components cannot be negative")
-	case o.Components > 0 && !(o.Chain && o.has("fuse")):
+	case o.Components > 0 && !o.symbols().Fuse:
 		return errors.New("--components is for the fusing that --chain does")
 	case !(o.Expand >= 0 && o.Expand <= mostExpansion):
 		return fmt.Errorf("--expand must be from 0 to %d", mostExpansion)

@@ -78,7 +78,10 @@ func ratio(a, b float64) float64 {
 }
 
 // Separator stands between the items on a side of a rule, and Arrow between the sides.
-const Separator, Arrow = ", ", " => "
+const (
+	Separator = ", "
+	Arrow     = " => "
+)
 
 // String reads as in "II high, V1 low => aVR low".
 func (r Rule) String() string {

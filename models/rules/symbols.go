@@ -10,7 +10,10 @@ import (
 )
 
 // The number of states that a channel has: the usual one, and the most.
-const DefaultLevels, MaxLevels = 3, 20
+const (
+	DefaultLevels = 3
+	MaxLevels     = 20
+)
 
 var levelNames = map[int][]string{
 	2: {"low", "high"},
