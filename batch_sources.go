@@ -1,6 +1,9 @@
 package medley
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"iter"
 	"math"
@@ -8,10 +11,13 @@ import (
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/dicom"
 	"github.com/medley/medley/data/graph"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
+	"github.com/medley/medley/data/picture"
 	"github.com/medley/medley/data/table"
+	"github.com/medley/medley/models/annotate"
 )
 
 // documents is [deal] for texts whose entities are to be found anew, or do not matter.
@@ -51,6 +57,35 @@ func parseTriple(line input.Line) (graph.Triple, error) {
 	return graph.Triple{
 		Head: query.Head, Relation: query.Relation, Tail: query.Tail, HeadType: query.HeadType, TailType: query.TailType, Source: line.Position,
 	}, nil
+}
+
+// images is [deal] for pictures. Its blocks are the annotator's own: 256 images, or 128 MiB of arrays.
+func (j *predictionJob) images() iter.Seq2[annotate.Image, error] {
+	return deal(j, source[annotate.Image]{
+		read: func(files []input.File) iter.Seq2[annotate.Image, error] {
+			return (&imageReader{Reading: j.Reading, report: j.report}).images(files)
+		},
+		size:  func(image annotate.Image) int { return 2<<10 + image.Held/256 },
+		parse: parseImage,
+	})
+}
+
+func parseImage(line input.Line) (annotate.Image, error) {
+	var record struct {
+		ID    json.RawMessage
+		Image []byte
+	}
+	if json.Unmarshal([]byte(line.Text), &record) != nil || record.Image == nil {
+		return annotate.Image{}, line.Errorf(`no "image" field with a file in base64`)
+	}
+	load := func() (*picture.Picture, error) {
+		p, err := picture.Decode(input.Reader{Reader: bufio.NewReader(bytes.NewReader(record.Image))}, "the file", dicom.Format)
+		if err != nil {
+			return nil, line.Errorf("%v", err)
+		}
+		return p, nil
+	}
+	return annotate.Image{ID: cmp.Or(jsonl.Plain(record.ID), line.String()), Source: line.Position, Load: load}, nil
 }
 
 // rowSource lacks only a way to read files.

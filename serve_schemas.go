@@ -1,6 +1,11 @@
 package medley
 
 import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"maps"
 	"slices"
@@ -43,6 +48,8 @@ func describeRecords(model taskModel) *serve.Model {
 	case searchModel:
 		hit := objectOf(schema{"id": stringSchema, "score": numberSchema, "passage": stringSchema, "span": spanSchema, "core": stringSchema})
 		return takingNotes(objectOf(schema{"id": stringSchema, "query": stringSchema, "hits": listOf(hit), "unknown?": listOf(stringSchema)}))
+	case imageModel:
+		return takingImages()
 	case topicModel:
 		share := objectOf(schema{"topic": integerSchema, "score": numberSchema, "words": listOf(stringSchema)})
 		return takingNotes(objectOf(schema{"id": idSchema, "text": stringSchema, "entities": listOf(entitySchema), "topics": listOf(share)}))
@@ -102,6 +109,19 @@ func takingRows(layout table.Schema, result schema) *serve.Model {
 	}
 	example := `{"values":[` + strings.Repeat("0,", layout.Width()-1) + "0]}"
 	return &serve.Model{Input: objectOf(schema{"values": schema{"anyOf": forms}}), Output: result, Example: []byte(example), BytesPerToken: 512}
+}
+
+func takingImages() *serve.Model {
+	var blank bytes.Buffer
+	_ = png.Encode(&blank, image.NewGray(image.Rect(0, 0, 32, 32))) // a buffer takes it all
+	label := objectOf(schema{"label": stringSchema, "score": numberSchema})
+	return &serve.Model{
+		Input: objectOf(schema{
+			"id?": stringSchema, "image": schema{"type": "string", "contentEncoding": "base64", "description": "A PNG, JPEG, TIFF or DICOM file"},
+		}),
+		Output:  objectOf(schema{"id": stringSchema, "labels": listOf(label), "scores": schema{"type": "object", "additionalProperties": numberSchema}}),
+		Example: fmt.Appendf(nil, `{"image":%q}`, base64.StdEncoding.EncodeToString(blank.Bytes())), BytesPerToken: 64,
+	}
 }
 
 // viewResult writes the page that [View] would for one document.
