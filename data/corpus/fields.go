@@ -40,20 +40,26 @@ func (g grouping) apply(doc *data.Document) error {
 	return nil
 }
 
-// valueOf finds a field in any letter case, and returns "" if there is none.
-func valueOf(doc data.Document, field string) string {
+// Field finds a document's field in any letter case.
+func Field(doc data.Document, field string) (value string, found bool) {
 	if value, ok := doc.Fields[field]; ok {
-		return strings.TrimSpace(jsonl.Plain(value))
+		return strings.TrimSpace(jsonl.Plain(value)), true
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc.Fields)) {
 		if strings.EqualFold(name, field) {
-			return valueOf(doc, name)
+			return Field(doc, name)
 		}
 	}
 	if strings.EqualFold(field, "id") {
-		return doc.ID
+		return doc.ID, true
 	}
-	return ""
+	return "", false
+}
+
+// valueOf returns "" for a field that is missing.
+func valueOf(doc data.Document, field string) string {
+	value, _ := Field(doc, field)
+	return value
 }
 
 // identified takes the ids of JSON records from the field that the options name, if any.

@@ -62,6 +62,8 @@ type Options struct {
 	// FIELD=PATTERN, it takes the part of the value that a regular expression matches.
 	Group string
 	Notes notes.Options
+	// Usual names the fields to look for the text in, unless Notes.Text does. A table's is the first.
+	Usual []string
 
 	labelled bool
 }
@@ -133,6 +135,10 @@ func (o Options) documents(file input.File, r input.Reader) Stream {
 	if format == Auto {
 		format = o.recognize(head, file)
 	}
+	if o.Notes.Text != "" {
+		o.Usual = []string{o.Notes.Text}
+	}
+	o.Notes.Text = cmp.Or(o.Usual...)
 	switch {
 	case format == Whole || format == Text && file.InFolder:
 		return single(plainDocument(input.Whole(r, file.Name())))
@@ -141,9 +147,9 @@ func (o Options) documents(file input.File, r input.Reader) Stream {
 	case format == Table:
 		return notes.Read(file, r, o.Notes)
 	case format == JSONL && jsonl.LooksLikeList(head):
-		return o.identified(jsonl.ReadList(r, file.Name()))
+		return o.identified(jsonl.ReadList(r, file.Name(), o.Usual...))
 	case format == JSONL:
-		return o.identified(parse(input.Lines(r.Reader, file.Name()), format))
+		return o.identified(parse(input.Lines(r.Reader, file.Name()), format, o.Usual...))
 	}
 	return parse(input.Lines(r.Reader, file.Name()), format)
 }
@@ -173,7 +179,7 @@ func (o Options) recognize(head []byte, file input.File) Format {
 	return Text
 }
 
-func parse(lines iter.Seq2[input.Line, error], format Format) Stream {
+func parse(lines iter.Seq2[input.Line, error], format Format, textFields ...string) Stream {
 	switch format {
 	case CoNLL, IOB1:
 		return conll.Read(lines, format == IOB1)
@@ -193,7 +199,7 @@ func parse(lines iter.Seq2[input.Line, error], format Format) Stream {
 			}
 			doc, err := plainDocument(line, err)
 			if err == nil && format == JSONL {
-				doc, err = jsonl.Parse(line)
+				doc, err = jsonl.ParseFrom(line, textFields)
 			}
 			if !yield(doc, err) {
 				return

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
@@ -54,7 +55,10 @@ func (o object) take(value any, names ...string) bool {
 }
 
 // Parse reads one line. Its errors are written here, since those of encoding/json quote the input.
-func Parse(line input.Line) (data.Document, error) {
+func Parse(line input.Line) (data.Document, error) { return ParseFrom(line, nil) }
+
+// ParseFrom is Parse with the text from the first of textFields that the line has, if any.
+func ParseFrom(line input.Line, textFields []string) (data.Document, error) {
 	var fields object
 	if err := json.Unmarshal([]byte(line.Text), &fields); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -63,9 +67,9 @@ func Parse(line input.Line) (data.Document, error) {
 		return data.Document{}, line.Errorf("not a JSON object")
 	}
 	doc := data.Document{ID: line.String(), Source: line.Position, Fields: fields}
-	var text *string
-	if !fields.take(&text, "text", "originalText") || text == nil {
-		return data.Document{}, line.Errorf(`no "text" field that is a string`)
+	text := fields.chosenText(textFields)
+	if text == nil && (!fields.take(&text, "text", "originalText") || text == nil) {
+		return data.Document{}, line.Errorf("no %q field that is a string", cmp.Or(cmp.Or(textFields...), "text"))
 	}
 	doc.Text = *text
 	if !fields.take(&doc.ID, "id") {
@@ -82,6 +86,36 @@ func Parse(line input.Line) (data.Document, error) {
 	}
 	addEntities(&doc, entities)
 	return doc, nil
+}
+
+// chosenText also takes a list, as [Listed] does. That stays among the fields.
+func (o object) chosenText(names []string) (text *string) {
+	for _, name := range names {
+		if LooksLikeList(o[name]) {
+			text = new(Listed(o[name]))
+		} else if !o.take(&text, name) || text == nil {
+			text = nil
+			continue
+		}
+		delete(o, "text")
+		break
+	}
+	return text
+}
+
+// Listed returns a line for each item of a list of strings, or of objects with a "label".
+func Listed(list json.RawMessage) string {
+	var items []json.RawMessage
+	_ = json.Unmarshal(list, &items) // anything else has no items
+	lines := make([]string, len(items))
+	for i, item := range items {
+		var labelled struct{ Label json.RawMessage }
+		if json.Unmarshal(item, &labelled) == nil {
+			item = labelled.Label
+		}
+		lines[i] = Plain(item)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func addEntities(doc *data.Document, entities []object) {

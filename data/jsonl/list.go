@@ -16,7 +16,7 @@ import (
 func LooksLikeList(head []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(head), []byte("[")) }
 
 // ReadList streams the documents of one JSON list. A document without an id gets NAME#ITEM.
-func ReadList(r io.Reader, name string) iter.Seq2[data.Document, error] {
+func ReadList(r io.Reader, name string, textFields ...string) iter.Seq2[data.Document, error] {
 	return func(yield func(data.Document, error) bool) {
 		source := &lineCounter{Reader: r, line: 1}
 		decoder := json.NewDecoder(source)
@@ -29,7 +29,7 @@ func ReadList(r io.Reader, name string) iter.Seq2[data.Document, error] {
 			}
 			at := data.Position{File: name, Line: source.lineAt(decoder.InputOffset() - int64(len(item)))}
 			source.lineAt(decoder.InputOffset())
-			if !yield(parseItem(item, at, number)) {
+			if !yield(parseItem(item, at, number, textFields)) {
 				return
 			}
 		}
@@ -47,10 +47,10 @@ func ReadList(r io.Reader, name string) iter.Seq2[data.Document, error] {
 	}
 }
 
-func parseItem(item []byte, at data.Position, number int) (doc data.Document, err error) {
+func parseItem(item []byte, at data.Position, number int, textFields []string) (doc data.Document, err error) {
 	line, err := input.Whole(bytes.NewReader(item), at.File)
 	if line.Position = at; err == nil {
-		doc, err = Parse(line)
+		doc, err = ParseFrom(line, textFields)
 	}
 	faults := doc.BadSpans
 	if fault, ok := errors.AsType[*data.RecordError](err); ok {

@@ -133,6 +133,15 @@ func (v *Vocabulary) IDF(id int32) float32 {
 	return float32(math.Log(float64(v.Documents+1) / (float64(v.Frequencies[id]) + 0.5)))
 }
 
+// IDFs returns every term's IDF.
+func (v *Vocabulary) IDFs() []float32 {
+	all := make([]float32, v.Len())
+	for id := range all {
+		all[id] = v.IDF(int32(id))
+	}
+	return all
+}
+
 // Commonest renumbers the terms that are in at least so many documents, keeping at most the limit of
 // them, in their order. It returns each term's new id, or -1, and how many are kept.
 func (v *Vocabulary) Commonest(documents, limit int) (renumbered []int32, kept int) {

@@ -56,7 +56,7 @@ func (x *Index) Add(ctx context.Context, records iter.Seq2[data.Document, error]
 	if s.Records = x.Len(); s.Records == first {
 		return nil
 	}
-	x.weighTerms()
+	x.idf = x.vocabulary.IDFs()
 	weights := x.weigh(first)
 	if s.Arch != BM25 {
 		if err := x.embed(ctx, weights, report); err != nil {

@@ -95,7 +95,7 @@ func Open(device *engine.Device, dir string) (x *Index, err error) {
 		return nil, err
 	}
 	x.postings.Cols = x.Len()
-	x.weighTerms()
+	x.idf = x.vocabulary.IDFs()
 	if err := x.ready(); err != nil {
 		return nil, err
 	}
@@ -109,13 +109,6 @@ func (x *Index) fits() bool {
 		!slices.ContainsFunc(x.leaves, func(leaf int32) bool { return int(lsatree.Term(leaf)) >= words }) &&
 		!slices.ContainsFunc(p.Columns, func(record int32) bool { return uint32(record) >= uint32(records) }) &&
 		(x.options().Arch == BM25 || lsatree.Fits(&x.space, &x.points, records))
-}
-
-func (x *Index) weighTerms() {
-	x.idf = make([]float32, x.vocabulary.Len())
-	for id := range x.idf {
-		x.idf[id] = x.vocabulary.IDF(int32(id))
-	}
 }
 
 // ready derives what queries need from what is saved.

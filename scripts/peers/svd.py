@@ -1,4 +1,4 @@
-"""A term matrix's truncated SVD in PyTorch and scikit-learn: rank 128 from 192 vectors, in eight passes, host to host."""
+"""A term matrix's truncated SVD in PyTorch and scikit-learn: rank 128 of 192, in eight passes, host to host."""
 
 from collections.abc import Iterator
 

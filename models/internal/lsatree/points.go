@@ -126,9 +126,9 @@ func (s *Scanner) Launch(batch []*Query) (run *engine.Run, collect func(), err e
 	}, err
 }
 
-// Scan is Launch for one query, and waits.
-func (s *Scanner) Scan(q *Query) error {
-	run, collect, err := s.Launch([]*Query{q})
+// Scan is Launch, and waits.
+func (s *Scanner) Scan(batch ...*Query) error {
+	run, collect, err := s.Launch(batch)
 	if err != nil {
 		return err
 	}
