@@ -79,7 +79,7 @@ func (d *denoising) method() shearlet.Options {
 	return shearlet.Options{Sigma: d.Sigma, Soft: d.Soft, Unmeasured: &d.unmeasured}
 }
 
-// noisyFile is an open input. It has an error, or one of the three kinds of content.
+// noisyFile is an open input. It has an error, or one of the four kinds of content.
 type noisyFile struct {
 	input.File
 	index     int
@@ -88,11 +88,12 @@ type noisyFile struct {
 
 	picture   *picture.Picture
 	array     *npy.Reader
+	archive   *npy.Archive
 	recording *recording.Recording
 	close     func() error
 }
 
-var errNotSensorData = errors.New("not a PNG, JPEG, TIFF, DICOM, .npy, WFDB, EDF or BDF file")
+var errNotSensorData = errors.New("not a PNG, JPEG, TIFF, DICOM, .npy, .npz, WFDB, EDF or BDF file")
 
 // Denoise cleans images, arrays and recordings, and writes each in its own format. Files of other
 // kinds in a folder are passed over. A file that fails does not stop the rest, and is reported in the end.
@@ -146,6 +147,8 @@ func (d *denoising) run(ctx context.Context, files []input.File) error {
 			d.workers.Go(func() error { d.finish(ctx, f, d.cleanRecording(ctx, f)); return nil })
 		case f.array != nil:
 			d.workers.Go(func() error { d.finish(ctx, f, d.cleanArray(ctx, f)); return nil })
+		case f.archive != nil:
+			d.workers.Go(func() error { d.finish(ctx, f, d.cleanArchive(ctx, f)); return nil })
 		default:
 			d.waiting = append(d.waiting, f)
 			if d.values += len(f.picture.Pixels); d.values >= denoiseBatchValues {
@@ -163,7 +166,7 @@ func (d *denoising) run(ctx context.Context, files []input.File) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case skipped == len(files):
-		return errors.New("the input has no PNG, JPEG, TIFF, DICOM, .npy, WFDB, EDF or BDF file")
+		return errors.New("the input has no PNG, JPEG, TIFF, DICOM, .npy, .npz, WFDB, EDF or BDF file")
 	case first != nil && len(files) > 1:
 		return fmt.Errorf("%d of %d files failed, the first with: %w", d.failed, len(files)-skipped, first)
 	case skipped > 0:
@@ -203,15 +206,17 @@ func (f *noisyFile) open() error {
 		return err
 	}
 	switch extension := input.Extension(f.Path); {
+	case npy.IsArchive(head) && extension == ".npz":
+		if f.archive, err = npy.OpenArchive(f.File); err == nil {
+			f.close = f.archive.Close
+		}
 	case picture.Is(head, dicom.Format):
 		f.picture, err = picture.Decode(r, f.Name(), dicom.Format)
 	case recording.Is(f.Path):
 		if f.recording, err = recording.Open(f.Path); err == nil {
 			f.close = f.recording.Close
 		}
-	case extension == ".npz":
-		err = fmt.Errorf("%s is an archive of arrays: unpack it with unzip, and denoise the .npy files", f.Name())
-	case slices.Contains(sensorExtensions, extension):
+	case slices.Contains(sensorExtensions, extension) || extension == ".npz":
 		err = fmt.Errorf("%s is empty, damaged or not a standard %s file", f.Name(), extension)
 	default:
 		err = fmt.Errorf("%s is %w", f.Name(), errNotSensorData)

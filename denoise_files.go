@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -85,43 +86,105 @@ func writePicture(path string, p *picture.Picture) error {
 	})
 }
 
-// cleanArray streams the images in an array's last two axes, or the signals in its last one.
 func (d *denoising) cleanArray(ctx context.Context, f *noisyFile) error {
-	header := f.array.Header
-	if len(header.Shape) == 0 || header.DType == npy.Bool {
-		return fmt.Errorf("%s holds no signal or image: it needs numbers along at least one axis", f.Name())
+	return output.WriteFile(f.out, func(out io.Writer) error { return d.streamArray(ctx, f, f.array, f.Name(), 1, out) })
+}
+
+// cleanArchive cleans the arrays that hold images or signals, and copies the rest, such as labels.
+func (d *denoising) cleanArchive(ctx context.Context, f *noisyFile) error {
+	named := slices.Collect(maps.Values(arraysOf(f.archive, imageWords)))
+	labels := slices.Collect(maps.Values(arraysOf(f.archive, labelWords)))
+	var chosen []string
+	for _, name := range f.archive.Names() {
+		if slices.Contains(named, name) || named == nil && !slices.Contains(labels, name) && holdsSamples(f.archive, name) {
+			chosen = append(chosen, name)
+		}
 	}
-	height, width, err := d.planeOf(f.Name(), header.Shape)
+	if chosen == nil {
+		return fmt.Errorf("%s has no array of images or signals", f.Name())
+	}
+	d.Report.Notef("%s: cleaning %s, and copying any other arrays", f.Name(), strings.Join(chosen, ", "))
+	return output.WriteFile(f.out, func(out io.Writer) error {
+		return f.archive.Rewrite(out, chosen, func(name string, array *npy.Reader, out io.Writer) error {
+			colours, shape := 1, array.Shape
+			if named != nil && d.Dims != 1 && len(shape) == 4 && (shape[3] == 1 || shape[3] == 3) {
+				colours = shape[3]
+			}
+			return d.streamArray(ctx, f, array, fmt.Sprintf("%s[%s]", f.Name(), name), colours, out)
+		})
+	})
+}
+
+// holdsSamples is false of short rows, and of a list of whole numbers beside other arrays.
+func holdsSamples(archive *npy.Archive, name string) bool {
+	array, err := archive.Open(name)
+	if err != nil {
+		return false
+	}
+	defer array.Close() //nolint:errcheck // only read
+	if len(archive.Names()) == 1 {
+		return true
+	}
+	axes := len(array.Shape)
+	return axes > 0 && array.Shape[axes-1] >= shortestAxis && array.DType != npy.Bool && !array.DType.IsText() && (axes > 1 || array.DType.IsFloat())
+}
+
+// streamArray cleans the images in an array's last two axes, or the signals in its last one. With
+// several colours, those are the last axis, and the images come before it.
+func (d *denoising) streamArray(ctx context.Context, f *noisyFile, array *npy.Reader, name string, colours int, out io.Writer) error {
+	header, shape := array.Header, array.Shape
+	if len(shape) == 0 || header.DType == npy.Bool {
+		return fmt.Errorf("%s holds no signal or image: it needs numbers along at least one axis", name)
+	}
+	if len(shape) == 4 && shape[3] == colours && f.archive != nil {
+		shape = shape[:3]
+	}
+	height, width, err := d.planeOf(name, shape)
 	if err != nil {
 		return err
 	}
 	area, total := max(height*width, 1), header.Rows()*header.RowLen()
 	if area > picture.MaxPixels {
-		return fmt.Errorf("%s: %d x %d values are over the limit of %d for one image or signal", f.Name(), height, width, picture.MaxPixels)
+		return fmt.Errorf("%s: %d x %d values are over the limit of %d for one image or signal", name, height, width, picture.MaxPixels)
 	}
-	return output.WriteFile(f.out, func(out io.Writer) error {
-		w, err := npy.NewWriter(out, header)
-		if err != nil {
-			return err
+	w, err := npy.NewWriter(out, header)
+	if err != nil {
+		return err
+	}
+	block := make([]float64, min(total, max(denoiseBatchValues/(area*colours), 1)*area*colours))
+	for done := 0; done < total && err == nil; done += len(block) {
+		block = block[:min(len(block), total-done)]
+		if err = npy.ReadValues(array, block); err == nil {
+			transposeEach(block, area, colours)
+			err = d.cleanBlock(ctx, f, block, height, width)
+			transposeEach(block, colours, area)
 		}
-		block := make([]float64, min(total, max(denoiseBatchValues/area, 1)*area))
-		for done := 0; done < total && err == nil; done += len(block) {
-			block = block[:min(len(block), total-done)]
-			if err = npy.ReadValues(f.array, block); err == nil {
-				err = d.cleanBlock(ctx, f, block, height, width)
-			}
-			if err == nil {
-				err = npy.Write(w, block)
-			}
+		if err == nil {
+			err = npy.Write(w, block)
 		}
-		return cmp.Or(err, w.Close())
-	})
+	}
+	return cmp.Or(err, w.Close())
 }
+
+// transposeEach transposes the matrices that lie end to end in values.
+func transposeEach(values []float64, rows, cols int) {
+	if min(rows, cols) == 1 {
+		return
+	}
+	for matrix := range slices.Chunk(values, rows*cols) {
+		for i, v := range slices.Clone(matrix) {
+			matrix[i%cols*rows+i/cols] = v
+		}
+	}
+}
+
+// shortestAxis is the least length that is taken for time or for an image's side.
+const shortestAxis = 16
 
 // planeOf returns the size of an array's images or signals. It refuses a last axis that is more
 // likely to hold channels or colours, unless the user has asked for images.
 func (d *denoising) planeOf(name string, shape []int) (height, width int, err error) {
-	const shortest, elongated = 16, 32
+	const shortest, elongated = shortestAxis, 32
 	height, width = 1, shape[len(shape)-1]
 	if len(shape) > 1 {
 		height = shape[len(shape)-2]

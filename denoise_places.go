@@ -96,6 +96,10 @@ func (p *denoisePlaces) claim(f *noisyFile) (string, error) {
 		if err := checkExtension(path, ".npy"); err != nil {
 			return "", UsageError{Err: err}
 		}
+	case f.archive != nil && p.root == "":
+		if err := checkExtension(path, ".npz"); err != nil {
+			return "", UsageError{Err: err}
+		}
 	case f.picture != nil && input.Extension(path) != ".npy":
 		paths = f.picture.Paths(path)
 	}
@@ -112,7 +116,7 @@ func (p *denoisePlaces) resultName(f *noisyFile) string {
 		return strings.TrimSuffix(relative(p.root, f.recording.Path), ".gz")
 	}
 	name := relative(p.root, f.Name())
-	if f.array != nil {
+	if f.picture == nil {
 		return name
 	}
 	name = strings.TrimSuffix(name, ".gz")

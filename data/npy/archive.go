@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/medley/medley/data/input"
@@ -62,3 +63,29 @@ func (a *Archive) Open(name string) (*Reader, error) {
 
 // IsArchive reports whether a file that starts with these bytes is a zip file, as an .npz file is.
 func IsArchive(start []byte) bool { return bytes.HasPrefix(start, []byte("PK\x03\x04")) }
+
+// Rewrite writes a copy of the archive in which replace supplies the named arrays, as .npy files.
+func (a *Archive) Rewrite(out io.Writer, names []string, replace func(name string, array *Reader, out io.Writer) error) error {
+	copied := zip.NewWriter(out)
+	for _, member := range a.zip.File {
+		name, isArray := strings.CutSuffix(member.Name, ".npy")
+		if !isArray || !slices.Contains(names, name) {
+			if err := copied.Copy(member); err != nil {
+				return err
+			}
+			continue
+		}
+		w, err := copied.CreateHeader(&zip.FileHeader{Name: member.Name, Method: member.Method, Modified: member.Modified})
+		if err != nil {
+			return err
+		}
+		array, err := a.Open(name)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(replace(name, array, w), array.Close()); err != nil {
+			return err
+		}
+	}
+	return copied.Close()
+}

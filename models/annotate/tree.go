@@ -66,11 +66,13 @@ type offer struct {
 	from, to, look int32
 }
 
+// crossing the canvas counts as this many deviations of brightness. It keeps flat areas from growing
+// a pixel at a time.
+const crossing = 1
+
 func newMerger(c *canvas) *merger {
-	// Crossing the canvas counts as this many deviations of brightness. It keeps flat areas from
-	// growing a pixel at a time.
-	var reach = float32(knob("REACH", 1))
-	pixels, step := c.width*c.height, reach/float32(max(c.width, c.height))
+
+	pixels, step := c.width*c.height, float32(knob("REACH", crossing))/float32(max(c.width, c.height))
 	m := &merger{regions: make([]region, pixels), joined: make([]int32, pixels), offers: make([]offer, 0, pixels)}
 	lists := make([]int32, 4*pixels)
 	for i := range m.regions {

@@ -38,7 +38,9 @@ def made_up() -> list[list[str]]:
     for length in np.maximum(random.normal(115, 45, 1500).astype(int), 10):
         own = np.append(0, random.integers(1, subjects + 1, 3))
         ranks = (words ** random.random(length)).astype(int) - 1
-        documents.append([f"w{word}" for word in (ranks + random.choice(own, length) * (words // (subjects + 1))) % words])
+        documents.append(
+            [f"w{word}" for word in (ranks + random.choice(own, length) * (words // (subjects + 1))) % words]
+        )
     return documents
 
 

@@ -26,7 +26,9 @@ def scattering(random: np.random.Generator, present: Any, noise: float) -> Any:
             at, width, turn = random.uniform(0.12, 0.42) * SIDE, random.uniform(1, 2), random.uniform(0, 2 * np.pi)
             shape = random.uniform(1, 2) * np.exp(-0.5 * ((radius - at) / width) ** 2)
             if pattern != "ring":
-                fold, spread = (2, random.uniform(0.25, 0.5)) if pattern == "arc" else (random.choice([4, 6]), width / at)
+                fold, spread = (
+                    (2, random.uniform(0.25, 0.5)) if pattern == "arc" else (random.choice([4, 6]), width / at)
+                )
                 away = (angle - turn + np.pi / fold) % (2 * np.pi / fold) - np.pi / fold
                 shape *= np.exp(-0.5 * (away / spread) ** 2)
             image += shape
