@@ -74,7 +74,7 @@ func (r *Rules) Cues(text string) []data.Span {
 	var spans []data.Span
 	for i := range p.matches {
 		m := &p.matches[i]
-		if m.roles&^(joins|fills|predicate|pauses|resumes) != 0 && (m.last > m.first || p.tokens[m.first].class != mark) {
+		if m.roles&^(joins|fills|predicate|pauses|resumes|topic) != 0 && (m.last > m.first || p.tokens[m.first].class != mark) {
 			spans = append(spans, p.span(m))
 		}
 	}

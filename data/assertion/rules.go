@@ -41,6 +41,7 @@ const (
 	joins                      // it stands between the items of a list
 	fills                      // it takes up no room in a scope
 	predicate                  // it makes the words after a comma a clause
+	topic                      // it takes a later denial or doubt for itself
 
 	cues = forward | backward | nearest | answer | section
 )
@@ -49,7 +50,7 @@ var (
 	cueRoles   = map[string]role{"forward": forward, "backward": backward, "nearest": nearest, "answer": answer, "section": section}
 	plainRoles = map[string]role{
 		"section": heading, "ignore": ignored, "stop": stops, "stop section": leaves,
-		"pause": pauses, "resume": resumes, "list": joins, "filler": fills, "clause": predicate,
+		"pause": pauses, "resume": resumes, "list": joins, "filler": fills, "clause": predicate, "topic": topic,
 	}
 )
 

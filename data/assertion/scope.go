@@ -154,6 +154,9 @@ func (p *passage) governing(fragment data.Span) *match {
 	}
 	for a := range aspects {
 		before, after := p.tokens[from].forward[a], p.tokens[to-1].backward[a]
+		if a == whether && after != 0 && p.followsTopic(from) {
+			after = 0
+		}
 		switch {
 		case after != 0 && (before == 0 || p.overrules(&p.matches[after-1], &p.matches[before-1])):
 			return &p.matches[after-1]
@@ -162,6 +165,17 @@ func (p *passage) governing(fragment data.Span) *match {
 		}
 	}
 	return nil
+}
+
+// followsTopic reports whether token i is in a phrase such as "the cause of her [anemia]".
+func (p *passage) followsTopic(i int) bool {
+	const reach = 4 // tokens
+	for j := i - 1; j >= max(i-reach, 0) && p.tokens[j+1].boundary == joined; j-- {
+		if m := p.matchAt(j); p.tokens[j].entityEnd == 0 && (m.roles&^fills != 0 || p.isMark(j, closingMarks)) {
+			return m.roles&topic != 0
+		}
+	}
+	return false
 }
 
 // overrules reports whether a cue after an entity wins over one before it. It is the later word on

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/medley/medley/data/assertion"
 	"github.com/medley/medley/data/graph"
 )
 
@@ -19,7 +20,7 @@ type Step struct {
 	Relation string           `json:"relation"`
 	Tail     string           `json:"tail"`
 	Sources  []graph.Evidence `json:"sources,omitempty"`
-	// Withheld is the assertion of a contraindication that the graph does not hold as a fact.
+	// Withheld is the assertion of a harm that the graph does not hold as a fact.
 	Withheld string `json:"withheld,omitempty"`
 }
 
@@ -64,11 +65,11 @@ func newKnowledge(g *graph.Graph, given map[string]Role) *knowledge {
 		sources := slices.SortedStableFunc(slices.Values(edge.Evidence), func(a, b graph.Evidence) int { return cmp.Compare(b.Score, a.Score) })
 		k.link(edge.Head, edge.Tail, m, float64(edge.Score()), &Step{Head: head.Name, Relation: edge.Relation, Tail: tail.Name, Sources: sources[:min(len(sources), sourcesShown)]})
 	}
-	// "Do not give it if there is renal failure" is no finding, and must still exclude.
+	// "Do not give it if there is renal failure" is no finding, and must still exclude. "It may cause nausea" still weighs.
 	for _, w := range g.Withheld {
-		if meaningOf(w.Relation, given).role == Contraindication {
+		if m := meaningOf(w.Relation, given); m.role == Contraindication || m.role == SideEffect && w.Assertion == assertion.Uncertain {
 			step := &Step{w.Head, w.Relation, w.Tail, []graph.Evidence{w.Evidence}, w.Assertion}
-			k.link(k.add(w.Head), k.add(w.Tail), meaning{role: Contraindication}, 1, step)
+			k.link(k.add(w.Head), k.add(w.Tail), m, 1, step)
 		}
 	}
 	for _, edge := range g.Edges {
