@@ -105,6 +105,9 @@ func (j *graphJob) read(ctx context.Context, files []input.File) error {
 		if err != nil {
 			return err
 		}
+		if bytes.HasPrefix(head, []byte(`{"rule":`)) {
+			return fmt.Errorf("%s lists rules without their relations: run medley rules with --to relations", file.Name())
+		}
 		extension := input.Extension(file.Path)
 		isBrat := extension == ".ann" || corpus.Companions(file) != nil || len(bratFolders) > 0 && extension == ".conf" ||
 			extension == ".txt" && file.InFolder && bratFolders[filepath.Dir(file.Path)]
@@ -127,9 +130,8 @@ func holdsRelations(head []byte) bool {
 }
 
 func (j *graphJob) addTriples(ctx context.Context, triples iter.Seq2[graph.Triple, error]) error {
-	before := j.builder.Triples
 	for triple, err := range triples {
-		if _, local := errors.AsType[*data.RecordError](err); local && j.builder.Triples == before && j.Format != triplesFormat {
+		if bad, ok := errors.AsType[*data.RecordError](err); ok && bad.Line == 1 && j.Format != triplesFormat {
 			return fmt.Errorf("%w; if this is plain text, run it through a tagger and a relation model first", err)
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {

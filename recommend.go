@@ -55,7 +55,7 @@ func LoadRecommender(ctx context.Context, o RecommenderOptions) (*recommend.Reco
 			return nil, err
 		}
 		defer r.Close() //nolint:errcheck // it was only read
-		if options.History = table.Cells(file, r, o.Columns.Patient); options.Ragged {
+		if options.History = table.Cells(file, r, cmp.Or(o.Columns.Patient, "patient")); options.Ragged {
 			options.History = xlsx.Cells(r, file.Name(), o.Sheet)
 		}
 	}

@@ -57,6 +57,7 @@ func TestTriplesInEveryLayout(t *testing.T) {
 	for _, text := range []string{
 		"a\tr1\t007\n007\tr2\t糖尿病\n",
 		"\ufeffa \tr1\t007\t\r\n\r\n\"007\"\tr2\t糖尿病",
+		"# made by us\ndrug\trelation\tdisease\na\tr1\t007\n007\tr2\t糖尿病\n",
 		"a r1 007\n007 r2 糖尿病\n",
 		"a;r1;007\n007;r2;糖尿病\n",
 		"Our facts\n\nTail,Head,Relation,Source\n007,a,r1,x\n糖尿病,007,r2,\n",
@@ -77,6 +78,7 @@ func TestBadTriplesAreNamed(t *testing.T) {
 		"a\tr\tb\nsecret\tr\n":                       "facts.txt:2: a triple needs",
 		"a\tr\tb\tsecret\n":                          "facts.txt:1: 4 cells",
 		"head,relation,tail,score\na,r,b,secret\n":   "facts.txt:2: the score",
+		"head,relation,score\na,r,1\n":               "facts.txt:2: a triple needs",
 		"head,relation,tail\n":                       "has no triples",
 		"head,relation,tail\na,r,secret, type two\n": "facts.txt:2: 4 cells",
 	} {

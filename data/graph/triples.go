@@ -61,7 +61,7 @@ func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool
 		rows = tabbedRows(input.Lines(r.Reader, file.Name()))
 	}
 	layout, empty := columns{0, 1, 2, -1, -1, -1}, true
-	width := 3
+	width, spaced := 3, !bytes.ContainsAny(start, "\t,;|")
 	for row, err := range rows {
 		if _, local := errors.AsType[*data.RecordError](err); err != nil {
 			if empty = false; !yield(Triple{}, err) || !local {
@@ -70,8 +70,11 @@ func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool
 			continue
 		}
 		cells := tidy(row.Cells)
-		if len(cells) == 0 || row.Line < headerLine {
+		if len(cells) == 0 || row.Line < headerLine || strings.HasPrefix(cells[0], "# ") {
 			continue
+		}
+		if spaced && len(cells) == 1 {
+			cells = strings.Fields(cells[0])
 		}
 		if named, ok := columnsOf(cells); ok {
 			layout, width = named, len(cells)
@@ -98,18 +101,13 @@ func tabbedRows(lines iter.Seq2[input.Line, error]) iter.Seq2[table.Record, erro
 	}
 }
 
-// tidy trims cells, drops empty ones at the end, and splits a row of three words.
+// tidy trims cells, and drops empty ones at the end.
 func tidy(cells []string) []string {
 	for i := range cells {
 		cells[i] = strings.TrimSpace(cells[i])
 	}
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
-	}
-	if len(cells) == 1 {
-		if words := strings.Fields(cells[0]); len(words) == 3 {
-			return words
-		}
 	}
 	return cells
 }
@@ -118,9 +116,9 @@ func tidy(cells []string) []string {
 type columns [6]int
 
 var columnNames = [len(columns{})][]string{
-	{"head", "subject", "source", "h"},
-	{"relation", "predicate", "rel", "r"},
-	{"tail", "object", "target", "t"},
+	{"head", "subject", "source"},
+	{"relation", "predicate", "rel"},
+	{"tail", "object", "target"},
 	{"head type", "subject type", "source type"},
 	{"tail type", "object type", "target type"},
 	{"score", "confidence"},
@@ -128,6 +126,11 @@ var columnNames = [len(columns{})][]string{
 
 // columnsOf reports whether a row is a header.
 func columnsOf(cells []string) (c columns, ok bool) {
+	if !slices.ContainsFunc(cells, func(cell string) bool {
+		return slices.ContainsFunc(columnNames[1], func(name string) bool { return strings.EqualFold(cell, name) })
+	}) {
+		return c, false
+	}
 	find := func(names []string) int {
 		for _, name := range names { // in order of preference: beside "head", "source" is a citation
 			if i := slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(strings.ReplaceAll(cell, "_", " "), name) }); i >= 0 {
@@ -137,11 +140,12 @@ func columnsOf(cells []string) (c columns, ok bool) {
 		return -1
 	}
 	for i, names := range columnNames {
-		if c[i] = find(names); i < 3 && c[i] < 0 {
-			return c, false
-		}
+		c[i] = find(names)
 	}
-	return c, true
+	if len(cells) == 3 && c[1] == 1 && c[0] <= 0 && c[2] != 0 && c[5] < 0 { // drug, relation, disease
+		c[0], c[2] = 0, 2
+	}
+	return c, c[0] >= 0 && (c[2] >= 0 || c[5] >= 0) // a header without a tail fails at its first row
 }
 
 // findHeader returns the line of a header that stands below titles, or 0.

@@ -74,7 +74,8 @@ type piece struct {
 func NewNeighbourhood(title string, g *graph.Graph, centres []int, depth, limit int) *Neighbourhood {
 	neighbours, left := g.Neighbourhood(centres, depth, limit)
 	page := &Neighbourhood{Title: title, NodesLeft: left}
-	page.Boxes, page.Width, page.Height = layOut(g, neighbours)
+	labelRoom := roomForLabels(g, neighbours)
+	page.Boxes, page.Width, page.Height = layOut(g, neighbours, labelRoom)
 	boxOf, branches := map[int]*box{}, map[int]*box{}
 	for i, n := range neighbours {
 		boxOf[n.Node], branches[n.Edge] = &page.Boxes[i], &page.Boxes[i]
@@ -91,7 +92,7 @@ func NewNeighbourhood(title string, g *graph.Graph, centres []int, depth, limit 
 				continue
 			}
 		}
-		l := line{Head: head.Name, Relation: edge.Relation, Tail: tail.Name, Score: edge.Score(), Hue: page.count(edge.Relation), Path: curve(head, tail)}
+		l := line{Head: head.Name, Relation: edge.Relation, Tail: tail.Name, Score: edge.Score(), Hue: page.count(edge.Relation), Path: curve(head, tail, labelRoom)}
 		if end := branches[i]; end != nil {
 			l.Label = shorten(edge.Relation, relationCells)
 			l.LabelX, l.LabelY, l.Anchor = end.labelPlace()

@@ -15,8 +15,8 @@ import (
 const (
 	cellWidth, boxPadding = 7.3, 9
 	boxHeight, rowHeight  = 22, 30
-	columnGap, labelRoom  = 240, 130 // an edge runs level through the last of the gap, under its label
-	pageMargin            = 70       // room for arcs within a column
+	bendRoom              = 90 // between columns, beside the room in which an edge runs level under its label
+	pageMargin            = 70 // room for arcs within a column
 	nameCells, typeCells  = 36, 12
 	relationCells         = 18
 )
@@ -55,8 +55,18 @@ func shorten(text string, most int) string {
 	return text[:end] + "…"
 }
 
+func roomForLabels(g *graph.Graph, neighbours []graph.Neighbour) int {
+	longest := 0
+	for _, n := range neighbours {
+		if n.Edge >= 0 {
+			longest = max(longest, min(cells(g.Edges[n.Edge].Relation), relationCells))
+		}
+	}
+	return int(cellWidth*float64(longest)) + boxPadding
+}
+
 // layOut returns a box for each neighbour, and the size of the drawing.
-func layOut(g *graph.Graph, neighbours []graph.Neighbour) (boxes []box, totalWidth, totalHeight int) {
+func layOut(g *graph.Graph, neighbours []graph.Neighbour, labelRoom int) (boxes []box, totalWidth, totalHeight int) {
 	t := tree{boxes: make([]box, len(neighbours)), children: make([][]int, len(neighbours))}
 	for i, n := range neighbours {
 		node := g.Nodes[n.Node]
@@ -77,7 +87,7 @@ func layOut(g *graph.Graph, neighbours []graph.Neighbour) (boxes []box, totalWid
 			totalHeight += t.placeCentre(i, totalHeight)
 		}
 	}
-	return t.boxes, t.placeColumns(), totalHeight + rowHeight/2
+	return t.boxes, t.placeColumns(bendRoom + labelRoom), totalHeight + rowHeight/2
 }
 
 type tree struct {
@@ -116,7 +126,7 @@ func (t tree) place(nodes []int, column, middle int) {
 }
 
 // placeColumns gives the boxes of a column one width, and returns the width of all.
-func (t tree) placeColumns() int {
+func (t tree) placeColumns(columnGap int) int {
 	widths, first, last := map[int]int{}, 0, 0
 	for _, b := range t.boxes {
 		widths[b.Column], first, last = max(widths[b.Column], b.Width), min(first, b.Column), max(last, b.Column)
@@ -149,7 +159,7 @@ func (b *box) labelPlace() (x, y int, anchor string) {
 }
 
 // curve returns an SVG path from head to tail. Within a column it is an arc on the outer side.
-func curve(head, tail *box) string {
+func curve(head, tail *box, labelRoom int) string {
 	if head.Column == tail.Column {
 		outwards := cmp.Or(cmp.Compare(head.Column, 0), 1)
 		x, bulge := head.side(outwards), outwards*min(30+max(head.Y-tail.Y, tail.Y-head.Y)/8, pageMargin+15)

@@ -46,13 +46,12 @@ type stay struct {
 }
 
 var (
-	notGiven  = regexp.MustCompile(`(?i)^(no|n|0|0[.,]0+|false|none|否|无)$`)
-	given     = regexp.MustCompile(`(?i)^(yes|y|1|1[.,]0+|true|是|有)$`)
-	doseTrend = regexp.MustCompile(`(?i)^(steady|up|down)$`)
-	isoDate   = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+	notGiven = regexp.MustCompile(`^(no|n|0|0[.,]0+|false|none|否|无)$`)
+	given    = regexp.MustCompile(`^(yes|y|1|1[.,]0+|true|steady|up|down|是|有)$`)
+	isoDate  = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
 )
 
-func isGiven(value string) bool { return !isMissing(value) && !notGiven.MatchString(value) }
+func isGiven(value string) bool { return !isMissing(value) && !notGiven.MatchString(graph.Fold(value)) }
 
 func readHistory(ctx context.Context, rows iter.Seq2[table.Record, error], options Options, k *knowledge) (*history, error) {
 	s, err := readSheet(ctx, rows, options.Ragged)
@@ -104,7 +103,13 @@ func (h *history) readDrugs(s *sheet, named []string, taken map[*column]bool, k 
 		}
 	}
 	for i := range s.columns {
-		if c := &s.columns[i]; len(named) == 0 && !taken[c] && holdsDrugs(c, k) {
+		c := &s.columns[i]
+		if len(named) > 0 || taken[c] {
+			continue
+		}
+		if holds, odd := holdsDrugs(c, k); holds && odd >= 0 {
+			return nil, s.place(odd).Errorf("%s seems to be a drug's column, but this cell is no yes, no, steady, up or down: mend it, or name the column in --drugs or --ignore", c.name)
+		} else if holds {
 			columns = append(columns, c)
 		}
 	}
@@ -137,18 +142,27 @@ func (h *history) readDrugs(s *sheet, named []string, taken map[*column]bool, k 
 	return drugsOfRow, nil
 }
 
-// holdsDrugs needs more than a drug's name, which a laboratory value may have too.
-func holdsDrugs(c *column, k *knowledge) bool {
-	answers := 0
-	for _, value := range c.values {
-		if !isGiven(value) || given.MatchString(value) || doseTrend.MatchString(value) {
-			answers++
+// holdsDrugs needs more than a drug's name, which a laboratory value may have too: most cells must
+// say yes or no. It also returns the first row that says something else, or -1.
+func holdsDrugs(c *column, k *knowledge) (holds bool, odd int) {
+	leads, steady := make([]int, len(c.values)), false
+	for i, value := range c.values {
+		switch folded := graph.Fold(value); {
+		case isMissing(value):
+		case notGiven.MatchString(folded) || given.MatchString(folded):
+			leads[i], steady = 1, steady || folded == "steady"
+		default:
+			leads[i] = -1
 		}
 	}
-	if medicationName.MatchString(bare(c.name)) {
-		return answers < len(c.values) && numbersOf(c) == nil
+	lead, odd := 0, slices.IndexFunc(c.cells, func(value int32) bool { return leads[value] < 0 })
+	for _, value := range c.cells {
+		lead += leads[value]
 	}
-	return answers == len(c.values) && (slices.ContainsFunc(c.values, doseTrend.MatchString) || k.namesDrug(c.name))
+	if medicationName.MatchString(bare(c.name)) {
+		return odd >= 0 && numbersOf(c) == nil, -1
+	}
+	return lead > 0 && (steady || k.namesDrug(c.name)), odd
 }
 
 func (h *history) checkKeys(s *sheet) error {

@@ -74,6 +74,7 @@ func TestBadHistoriesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"age,sex 1,secret":                  "no column that lists drugs",
 		"patient,drugs 1,a ?,secret":        "stays:3: the stay has no patient",
+		"age,metformin 1,No 2,Up 3,secret":  "stays:4: metformin seems to be a drug's column",
 		"date,drugs 01/02/2020,secret":      "stays:2: date orders the stays",
 		"age,sex,metformin 1,f,Up 2,secret": "stays:3: 2 cells, and the header has 3",
 	} {

@@ -63,6 +63,9 @@ func ReadPatients(r io.Reader, name string) iter.Seq2[Patient, error] {
 			limited.N = input.MaxRecordBytes
 			if err := decoder.Decode(&value); errors.Is(err, io.EOF) && count > 0 && limited.N > 0 {
 				return
+			} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+				yield(Patient{}, data.Position{File: name}.Errorf("patient %d is not valid JSON, at byte %d", count+1, syntax.Offset))
+				return
 			} else if err != nil {
 				yield(Patient{}, data.Position{File: name}.Errorf("patient %d is not a whole JSON object of at most %d MiB", count+1, input.MaxRecordBytes>>20))
 				return
