@@ -17,7 +17,8 @@ import (
 // stating relates the first mentions of two names.
 func stating(text, head, tail, assertion string) data.Document {
 	entity := func(id, label, name string) data.Entity {
-		start := utf8.RuneCountInString(text[:strings.Index(text, name)])
+		before, _, _ := strings.Cut(text, name)
+		start := utf8.RuneCountInString(before)
 		return data.Entity{ID: id, Label: label, Text: name, Spans: []data.Span{{start, start + utf8.RuneCountInString(name)}}}
 	}
 	doc := data.Document{ID: text[:min(len(text), 4)], Text: text, Entities: []data.Entity{entity("a", "Drug", head), entity("b", "Disease", tail)},

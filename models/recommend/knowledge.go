@@ -179,7 +179,7 @@ func (k *knowledge) conceptOf(name string, isDrug bool) *concept {
 			}
 			if worded < 0 {
 				byWords(routes, route{}, name, own, fits)
-			} else if from := (*routes)[worded]; !from.byName && !(isDrug && from.byEdge) {
+			} else if from := (*routes)[worded]; !from.byName && (!isDrug || !from.byEdge) {
 				byWords(routes, from, k.things[from.thing].name, k.things[from.thing].wordings, fits)
 			}
 		}
