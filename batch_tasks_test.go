@@ -2,8 +2,11 @@ package medley
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -56,7 +59,23 @@ func taskTrials(t *testing.T) map[string]taskTrial {
 	notes, table, manyRows := put("notes.jsonl", note+"\n"+mixedNotes(600)), put("few.csv", rows(40)), put("many.csv", rows(900))
 	labelled, jsonl := TrainOptions{Reading: Reading{Label: "label"}}, []string{".jsonl"}
 	row := `{"values":{"fever":2,"pulse":1.5}}`
+	var firstImage []byte
+	for i := range 24 {
+		picture, file := image.NewGray(image.Rect(0, 0, 16, 16)), bytes.Buffer{}
+		for at := range picture.Pix {
+			picture.Pix[at] = uint8(random.IntN(64) + at>>(i%2*4)%4*60)
+		}
+		_ = png.Encode(&file, picture)
+		if put(fmt.Sprintf("pictures/%d/%02d.png", i%2, i), file.String()); i == 0 {
+			firstImage = file.Bytes()
+		}
+	}
+	pictures := filepath.Join(dir, "pictures")
 	return map[string]taskTrial{
+		"image": {
+			trained(TrainOptions{Image: ImageOptions{Topics: 2, Words: 8}}, "image", pictures), pictures,
+			fmt.Sprintf(`{"image":%q}`, base64.StdEncoding.EncodeToString(firstImage)), jsonl,
+		},
 		"ner":    {tinyTagger, notes, note, nil}, // as another test has shown
 		"pca":    {trained(labelled, "pca", table), manyRows, row, []string{".jsonl", ".csv"}},
 		"sensor": {trained(labelled, "sensor", table), manyRows, row, []string{".jsonl", ".csv"}},
@@ -157,6 +176,9 @@ func misfit(value, shape any) string {
 			return fmt.Sprint(required[i])
 		}
 		for name, field := range value {
+			if dig(shape, "additionalProperties") != nil {
+				break
+			}
 			if property := dig(shape, "properties", name); property == nil || misfit(field, property) != "" {
 				return name
 			}

@@ -101,8 +101,7 @@ func (m imageModel) predict(ctx context.Context, job *predictionJob) error {
 	}
 	encoder, done := json.NewEncoder(job.out), progress.Update{Stage: "labelling", Unit: "images"}
 	encoder.SetEscapeHTML(false)
-	reader := &imageReader{Reading: job.Reading, report: m.report}
-	for p, err := range m.Predict(ctx, reader.images(job.files)) {
+	for p, err := range m.Predict(ctx, job.images()) {
 		if job.Top > 0 {
 			p.Labels = p.Labels[:min(len(p.Labels), job.Top)]
 		}
@@ -115,8 +114,7 @@ func (m imageModel) predict(ctx context.Context, job *predictionJob) error {
 		if err != nil {
 			return err
 		}
-		done.Done++
-		m.report.Update(done)
+		job.report.Update(done)
 	}
 	return nil
 }
