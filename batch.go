@@ -2,6 +2,7 @@ package medley
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,10 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/internal/ranks"
+	"github.com/medley/medley/progress"
 )
 
 // BatchOptions say how a long prediction is shared out and resumed.
@@ -30,7 +33,7 @@ type BatchOptions struct {
 // shard is one of the runs of records into which the input is parted.
 type shard struct {
 	index, count int
-	launched     bool // all ranks were given the same options
+	launcher     string // if one gave all ranks the same options
 }
 
 // Index returns the i of a Shard that is "i/n", and otherwise 0.
@@ -54,7 +57,10 @@ func (o BatchOptions) shard() (shard, error) {
 		return parseShard(cmp.Or(o.Shard, "0/1"))
 	}
 	place, err := ranks.Find()
-	return shard{place.Rank, place.Size, place.Size > 1}, err
+	if place.Size == 1 {
+		place.Launcher = ""
+	}
+	return shard{place.Rank, place.Size, place.Launcher}, err
 }
 
 var partNumbers = regexp.MustCompile(`-\d{5}-of-(\d{5})`)
@@ -63,13 +69,14 @@ var partNumbers = regexp.MustCompile(`-\d{5}-of-(\d{5})`)
 // Ranks that were all given one file's name number it likewise.
 func (s shard) destination(out string) (string, error) {
 	info, err := os.Stat(out)
+	launched := s.launcher != ""
 	folder := strings.HasSuffix(out, "/") || err == nil && info.IsDir()
 	switch {
-	case s.launched && (out == "" || !folder && output.IsSpecial(out)):
+	case launched && (out == "" || !folder && output.IsSpecial(out)):
 		return "", UsageError{fmt.Errorf("%d ranks cannot share one stream: give --out a folder, or --shard 0/1 for each to read all of its input", s.count)}
-	case folder || s.launched && filepath.Ext(out) == "":
+	case folder || launched && filepath.Ext(out) == "":
 		out = filepath.Join(out, "part.jsonl")
-	case !s.launched:
+	case !launched:
 		return out, nil
 	}
 	dir, name := filepath.Split(out)
@@ -83,6 +90,40 @@ func (s shard) destination(out string) (string, error) {
 		}
 	}
 	return fmt.Sprintf("%s%s-%05d-of-%s%s", dir, stem, s.index, count, name[len(stem):]), nil
+}
+
+// awaitOthers keeps a rank that will exit with a failure from doing so while others work, under the
+// launchers that would then kill them. It goes by their files, which it may be unable to see.
+func (s shard) awaitOthers(ctx context.Context, own string, report progress.Reporter) {
+	const toStart, toAdvance = time.Minute, 30 * time.Minute
+	if s.launcher != ranks.Mpirun && s.launcher != ranks.Torchrun {
+		return
+	}
+	report.Notef("waiting for the other ranks, since %s stops them all when one fails", s.launcher)
+	dir, name := filepath.Split(own)
+	began, changed, before := time.Now(), time.Now(), int64(0)
+	for pause := 20 * time.Millisecond; time.Since(changed) < toAdvance; pause = min(2*pause, 5*time.Second) {
+		working, bytes := false, int64(0)
+		for i := range s.count {
+			part := dir + partNumbers.ReplaceAllString(name, fmt.Sprintf("-%05d-of-$1", i))
+			if info, err := os.Stat(output.PartialPath(part)); err == nil {
+				working, bytes = true, bytes+info.Size()
+			} else if _, err := os.Stat(part); err != nil && time.Since(began) < toStart {
+				working = true
+			}
+		}
+		if !working {
+			return
+		}
+		if bytes != before {
+			changed, before = time.Now(), bytes
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // withoutOwnWork leaves out what this job, or another of its ranks, writes into a folder that it

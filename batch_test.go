@@ -286,7 +286,7 @@ func TestRanksNumberTheirOutputs(t *testing.T) {
 	for out, want := range map[string]string{
 		"tagged/": "tagged/part-00001-of-00004.jsonl", "tagged": "tagged/part-00001-of-00004.jsonl", "a.b/rows.csv.gz": "a.b/rows-00001-of-00004.csv.gz",
 	} {
-		if got, err := (shard{1, 4, true}).destination(out); err != nil || got != want {
+		if got, err := (shard{1, 4, "srun"}).destination(out); err != nil || got != want {
 			t.Errorf("%s gave %s, %v", out, got, err)
 		}
 	}

@@ -92,7 +92,10 @@ func (m *Model) Predict(ctx context.Context, options PredictOptions) error {
 	if err != nil {
 		return err
 	}
-	return b.summarize()
+	if err = b.summarize(); err != nil {
+		b.shard.awaitOthers(ctx, b.Out, m.report)
+	}
+	return err
 }
 
 // newBatch finds the job's files, and refuses what cannot be done with them.

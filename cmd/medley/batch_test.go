@@ -108,6 +108,30 @@ func TestPredictionSurvivesAFullDisk(t *testing.T) {
 	}
 }
 
+// mpirun kills the job when a rank exits with a failure, as one with a bad record does.
+func TestABadRecordStopsNoOtherRank(t *testing.T) {
+	j := newTaggingJob(t, 1500)
+	rank := func(index int) *exec.Cmd {
+		command := j.command(nil, "--out", "tagged/")
+		command.Env = append(os.Environ(), fmt.Sprint("OMPI_COMM_WORLD_RANK=", index), "OMPI_COMM_WORLD_SIZE=2")
+		return command
+	}
+	first, ended := rank(0), make(chan error)
+	go func() { ended <- first.Run() }()
+	for began := time.Now(); j.read("tagged/*.jsonl") == "" && time.Since(began) < time.Minute; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	select {
+	case <-ended:
+		t.Fatal("the first rank did not wait")
+	case <-time.After(200 * time.Millisecond):
+	}
+	log, _ := rank(1).CombinedOutput()
+	if j.check("tagged/*.jsonl", log); <-ended == nil {
+		t.Error("the first rank hid its bad record")
+	}
+}
+
 // Run it as: scripts/slurm go test -run Slurm ./cmd/medley
 func TestShardedPredictionUnderSlurm(t *testing.T) {
 	if os.Getenv("MEDLEY_SLURM") == "" {
