@@ -30,6 +30,9 @@ const (
 type source[T any] struct {
 	// read may be called several times. Each record must have memory of its own.
 	read func(files []input.File) iter.Seq2[T, error]
+	// finish, if set, completes a record that read only skimmed. It is called just for those that are
+	// run, and on each card's own goroutine.
+	finish func(record T) (T, error)
 	// size is roughly a record's bytes.
 	size func(record T) int
 	// parse reads a record that was sent to the server.
@@ -75,7 +78,11 @@ func deal[T any](job *predictionJob, from source[T]) iter.Seq2[T, error] {
 					return
 				}
 				for i, record := range next.records {
-					if !yield(record, next.outcomes[i]) {
+					err := next.outcomes[i]
+					if err == nil && from.finish != nil {
+						record, err = from.finish(record)
+					}
+					if !yield(record, err) {
 						return
 					}
 				}

@@ -22,16 +22,17 @@ import (
 
 // documents is [deal] for texts whose entities are to be found anew, or do not matter.
 func (j *predictionJob) documents(files []input.File) corpus.Stream {
-	return deal(j, documentSource(files, j.Reading.documents))
+	return withoutBratLines(deal(j, documentSource(files, j.corpusOptions())))
 }
 
 // annotatedDocuments is [deal] for documents with all that they have.
 func (j *predictionJob) annotatedDocuments() corpus.Stream {
-	return deal(j, documentSource(j.files, j.corpusOptions().Read))
+	return deal(j, documentSource(j.files, j.corpusOptions()))
 }
 
-func documentSource(files []input.File, read func([]input.File) corpus.Stream) source[data.Document] {
-	return source[data.Document]{read: read, size: data.Document.Bytes, parse: jsonl.Parse, apart: !hasPairs(files)}
+func documentSource(files []input.File, options corpus.Options) source[data.Document] {
+	parser := options.Parser()
+	return source[data.Document]{read: options.Skim, finish: parser.Finish, size: data.Document.Bytes, parse: parser.Parse, apart: !hasPairs(files)}
 }
 
 // hasPairs reports whether there are brat's documents, whose two files must be read together.

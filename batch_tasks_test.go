@@ -85,6 +85,7 @@ func taskTrials(t *testing.T) map[string]taskTrial {
 			put("pairs.jsonl", repeatLines(300, pair)), pair(0), jsonl,
 		},
 		"graph":  {"models/kge/testdata/model", put("queries.tsv", repeatLines(15000, query)), `{"head":"metformin","relation":"treats"}`, jsonl},
+		"report": {"models/report/testdata/model", notes, note, jsonl},
 		"search": {"models/search/testdata/index", notes, note, jsonl},
 		"topics": {trained(TrainOptions{}, "topics", put("few.txt", "kidney disease\nasthma rash\n")), notes, note, jsonl},
 	}
@@ -96,8 +97,8 @@ func TestEveryTaskResumesShardsAndServes(t *testing.T) {
 	for _, task := range Tasks() {
 		if trial, ok := trials[task]; ok {
 			models = append(models, trial.model)
-		} else if tasks[task].open != nil {
-			t.Logf("the task %s has no trial", task)
+		} else {
+			t.Errorf("the task %s has no trial", task)
 		}
 	}
 	enginetest.Each(t, func(t *testing.T, device *engine.Device) {
@@ -119,7 +120,7 @@ func TestEveryTaskResumesShardsAndServes(t *testing.T) {
 		t.Fatal(document)
 	}
 	for task, trial := range trials {
-		path := "/predict/" + filepath.Base(trial.model)
+		path := "/predict/" + servedNames(models)[slices.Index(models, trial.model)]
 		status, answer := ask(t, url+path, trial.request)
 		var got, want map[string]any
 		if err := json.Unmarshal([]byte(answer), &got); err != nil || status != 200 {

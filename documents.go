@@ -21,8 +21,12 @@ func (r Reading) corpusOptions() corpus.Options {
 // documents reads texts whose entities are to be found anew. It leaves out brat's further lines,
 // which would come to describe whichever new entities took the old ids.
 func (r Reading) documents(files []input.File) corpus.Stream {
+	return withoutBratLines(r.corpusOptions().Read(files))
+}
+
+func withoutBratLines(docs corpus.Stream) corpus.Stream {
 	return func(yield func(data.Document, error) bool) {
-		for doc, err := range r.corpusOptions().Read(files) {
+		for doc, err := range docs {
 			if delete(doc.Fields, brat.Field); !yield(doc, err) {
 				return
 			}

@@ -119,8 +119,7 @@ func openDrafting(device *engine.Device, dir string, options Options) (taskModel
 
 func (d draftingModel) predict(ctx context.Context, job *predictionJob) error {
 	options := job.inputOptions(d.Options().From)
-	from := documentSource(job.files, options.Read)
-	from.parse = func(line input.Line) (data.Document, error) { return jsonl.ParseFrom(line, options.Usual) }
+	from := documentSource(job.files, options)
 	return writeAnswers(job, d.Predict(ctx, asInputs(deal(job, from), options.Usual, nil), job.report))
 }
 

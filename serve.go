@@ -24,7 +24,8 @@ import (
 type ServeOptions struct {
 	Options
 	Server serve.Options
-	// Models are as for [Load]. Each is served under the last element of its name.
+	// Models are as for [Load]. Each is served under the last element of its name, to which a
+	// second of that name adds "-2".
 	Models []string
 	// Assertions and Top are as in [PredictOptions], for every request.
 	Assertions string
@@ -36,8 +37,11 @@ type ServeOptions struct {
 // Serve answers HTTP requests with the models' results until the context ends. It then finishes the
 // requests that it has taken, and returns nil.
 func Serve(ctx context.Context, options ServeOptions) (err error) {
-	names, err := servedNames(options.Models)
-	if err = cmp.Or(err, options.Server.Validate()); err != nil {
+	names := servedNames(options.Models)
+	if names == nil {
+		return UsageError{errors.New("the server needs a model")}
+	}
+	if err := options.Server.Validate(); err != nil {
 		return UsageError{err}
 	}
 	server, err := serve.Listen(options.Server)
@@ -58,6 +62,7 @@ func Serve(ctx context.Context, options ServeOptions) (err error) {
 			return loadErr
 		}
 		defer func() { err = cmp.Or(err, m.Close()) }()
+		site.Report.Notef("serving %s, for the task %s, at /predict/%s", name, m.task, names[i])
 		site.Models = append(site.Models, m.served(names[i], PredictOptions{Assertions: options.Assertions, Top: options.Top}))
 	}
 	// A relation model follows the first tagger, and so takes plain notes.
@@ -87,19 +92,16 @@ func muted(report progress.Reporter, when *atomic.Bool) progress.Reporter {
 	}
 }
 
-func servedNames(models []string) (names []string, err error) {
+func servedNames(models []string) (names []string) {
 	for _, model := range models {
 		path, _ := filepath.Abs(model) // so that "." has a name
 		name := filepath.Base(path)
-		if slices.Contains(names, name) {
-			return nil, fmt.Errorf("two models would be served as %q: rename one, or link to it by another name", name)
+		for n := 2; slices.Contains(names, name); n++ {
+			name = fmt.Sprint(filepath.Base(path), "-", n)
 		}
 		names = append(names, name)
 	}
-	if names == nil {
-		return nil, errors.New("the server needs a model")
-	}
-	return names, nil
+	return names
 }
 
 func (m *Model) served(name string, options PredictOptions) *serve.Model {

@@ -48,6 +48,9 @@ func describeRecords(model taskModel) *serve.Model {
 	case searchModel:
 		hit := objectOf(schema{"id": stringSchema, "score": numberSchema, "passage": stringSchema, "span": spanSchema, "core": stringSchema})
 		return takingNotes(objectOf(schema{"id": stringSchema, "query": stringSchema, "hits": listOf(hit), "unknown?": listOf(stringSchema)}))
+	case draftingModel:
+		sentence := objectOf(schema{"text": stringSchema, "records": listOf(stringSchema), "input?": schema{"type": "boolean"}})
+		return takingNotes(objectOf(schema{"id": stringSchema, "draft": schema{"const": true}, "text": stringSchema, "sentences": listOf(sentence)}))
 	case imageModel:
 		return takingImages()
 	case topicModel:

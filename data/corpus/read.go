@@ -65,7 +65,7 @@ type Options struct {
 	// Usual names the fields to look for the text in, unless Notes.Text does. A table's is the first.
 	Usual []string
 
-	labelled bool
+	labelled, skimming bool
 }
 
 // Validate reports options that no input could satisfy.
@@ -93,7 +93,7 @@ func (o Options) Read(files []input.File) Stream {
 				docs = o.readFile(file)
 			}
 			for doc, err := range docs {
-				if err == nil {
+				if err == nil && doc.Remark != unparsed {
 					err = groups.apply(&doc)
 				}
 				_, local := errors.AsType[*data.RecordError](err)
@@ -148,6 +148,8 @@ func (o Options) documents(file input.File, r input.Reader) Stream {
 		return notes.Read(file, r, o.Notes)
 	case format == JSONL && jsonl.LooksLikeList(head):
 		return o.identified(jsonl.ReadList(r, file.Name(), o.Usual...))
+	case format == JSONL && o.skimming:
+		return skimmed(parse(input.Lines(r.Reader, file.Name()), Text))
 	case format == JSONL:
 		return o.identified(parse(input.Lines(r.Reader, file.Name()), format, o.Usual...))
 	}
