@@ -1,12 +1,14 @@
 // Package conll reads and writes CoNLL files: a token and its tag on each line, and a blank line after each
-// sentence. Columns between the first and the last are ignored.
+// sentence. Columns between the first and the last are ignored, unless the first only counts the tokens.
 package conll
 
 import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,6 +19,18 @@ import (
 )
 
 const documentMark = "-DOCSTART-"
+
+// A comment of this form can end in what looks like a tag: "# text = hepatitis B".
+var metadata = regexp.MustCompile(`^# ?\S+ ?= `)
+
+// isComment holds only before a sentence's first token.
+func isComment(line string) bool {
+	if !strings.HasPrefix(line, "#") {
+		return false
+	}
+	_, _, err := parse(columns(line))
+	return err != nil || metadata.MatchString(line)
+}
 
 // columns splits at tabs if there are any, and else at spaces. Other white space can be a token.
 func columns(line string) []string {
@@ -53,6 +67,8 @@ func Looks(lines []string) bool {
 	for _, line := range lines {
 		if strings.HasPrefix(line, documentMark) {
 			return true
+		} else if isComment(line) {
+			continue
 		}
 		fields := columns(line)
 		total += min(len(fields), 1)
@@ -98,16 +114,18 @@ func Read(lines iter.Seq2[input.Line, error], lenient bool) iter.Seq2[data.Docum
 	}
 }
 
-// sentence gathers lines. Its scheme and group carry over to the next.
+// sentence gathers lines. Its first three fields carry over to the next.
 type sentence struct {
-	scheme tags.Scheme
-	group  string
+	scheme     tags.Scheme
+	group      string
+	unnumbered bool // the file has had a line whose first column did not count the tokens
 
-	tokens []string
-	tags   []tags.Tag
-	places []data.Position
-	bytes  int
-	err    error
+	tokens  []string
+	seconds []string // the second column, which has the tokens of a numbered file
+	tags    []tags.Tag
+	places  []data.Position
+	bytes   int
+	err     error
 }
 
 func (s *sentence) empty() bool { return s.tokens == nil && s.err == nil }
@@ -120,8 +138,8 @@ func (s *sentence) fail(err error) {
 
 func (s *sentence) add(line input.Line, fields []string) {
 	token, tag, err := parse(fields)
-	switch s.bytes += len(token) + 1; {
-	case err != nil && s.empty() && strings.HasPrefix(line.Text, "#"): // a comment
+	switch s.bytes += len(line.Text); {
+	case s.empty() && isComment(line.Text):
 	case err != nil:
 		s.fail(line.Errorf("%v", err))
 	case s.bytes > input.MaxRecordBytes:
@@ -130,14 +148,29 @@ func (s *sentence) add(line input.Line, fields []string) {
 		if s.scheme == tags.BIO && (tag.Part == 'E' || tag.Part == 'S') {
 			s.scheme = tags.BIOES
 		}
+		if s.unnumbered = s.unnumbered || len(fields) < 3 || !s.counts(token); !s.unnumbered {
+			s.seconds = append(s.seconds, fields[1])
+		}
 		s.tokens, s.tags, s.places = append(s.tokens, token), append(s.tags, tag), append(s.places, line.Position)
 	}
 }
 
+// counts reports whether the next line's first column is its place in the sentence, from 0 or from 1.
+func (s *sentence) counts(first string) bool {
+	place := len(s.tokens)
+	if place == 0 && first == "1" || place > 0 && s.tokens[0] == "1" {
+		place++
+	}
+	return s.err != nil || first == strconv.Itoa(place)
+}
+
 func (s *sentence) take() (data.Document, error) {
-	defer func() { *s = sentence{scheme: s.scheme, group: s.group} }()
+	defer func() { *s = sentence{scheme: s.scheme, group: s.group, unnumbered: s.unnumbered} }()
 	if s.err != nil {
 		return data.Document{}, s.err
+	}
+	if !s.unnumbered {
+		s.tokens = s.seconds
 	}
 	joined, spans := join(s.tokens)
 	doc := data.Document{ID: s.places[0].String(), Text: joined, Group: s.group, Source: s.places[0]}

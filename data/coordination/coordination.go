@@ -3,6 +3,7 @@
 package coordination
 
 import (
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/brat"
 	"github.com/medley/medley/data/pubtator"
 )
 
@@ -23,7 +25,7 @@ type Counts struct{ Mentions, Entities, Discontinuous int }
 // Apply splits a document's continuous entities, each by the first rule that fits it, and adds to
 // the counts. The parts get new ids, and each has the mention's relations.
 func (r *Rules) Apply(doc data.Document, counts *Counts) data.Document {
-	text, next := data.NewText(doc.Text), nextNumber(doc.Entities)
+	text, next := data.NewText(doc.Text), nextNumber(doc)
 	entities, replaced := make([]data.Entity, 0, len(doc.Entities)), map[string][]string{}
 	for _, e := range doc.Entities {
 		parts := r.split(e, text)
@@ -50,10 +52,22 @@ func (r *Rules) Apply(doc data.Document, counts *Counts) data.Document {
 	return doc
 }
 
-// nextNumber returns the index of an id beyond all that are in use.
-func nextNumber(entities []data.Entity) (next int) {
-	for _, e := range entities {
-		if number, err := strconv.ParseInt(strings.TrimPrefix(e.ID, "T"), 10, 32); err == nil {
+var numberedID = regexp.MustCompile(`\bT\d+\b`)
+
+// nextNumber returns the index of an id beyond all that are in use. Relations and brat's lines may
+// still name an entity that is gone, and must not come to describe a new one.
+func nextNumber(doc data.Document) (next int) {
+	var lines []string
+	_ = json.Unmarshal(doc.Fields[brat.Field], &lines) // anything else names no entity
+	ids := numberedID.FindAllString(strings.Join(lines, " "), -1)
+	for _, e := range doc.Entities {
+		ids = append(ids, e.ID)
+	}
+	for _, r := range doc.Relations {
+		ids = append(ids, r.Head, r.Tail)
+	}
+	for _, id := range ids {
+		if number, err := strconv.ParseInt(strings.TrimPrefix(id, "T"), 10, 32); err == nil {
 			next = max(next, int(number))
 		}
 	}

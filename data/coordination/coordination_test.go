@@ -85,6 +85,19 @@ func TestPartsHaveNewIDsAndTheMentionsRelations(t *testing.T) {
 	}
 }
 
+func TestAPartNeverTakesTheIDOfAnEntityThatIsGone(t *testing.T) {
+	rules := load(t)
+	for _, doc := range []data.Document{
+		{Fields: data.WithField(nil, "brat", []string{"A1\tNegated T2"})},
+		{Relations: []data.Relation{{Label: "r", Head: "T1", Tail: "T2"}}},
+	} {
+		doc.Text, doc.Entities = "left or right arm pain", []data.Entity{{ID: "T1", Label: "Sx", Spans: []data.Span{{0, 22}}}}
+		if parts := rules.Apply(doc, &Counts{}).Entities; len(parts) != 2 || parts[0].ID != "T3" {
+			t.Errorf("got %+v", parts)
+		}
+	}
+}
+
 func TestFaultsInRulesAreNamedByLine(t *testing.T) {
 	for rules, want := range map[string]string{
 		"# none":                 "f has no rules",

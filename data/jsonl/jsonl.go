@@ -18,7 +18,8 @@ import (
 // groupField holds [data.Document.Group]. A plain "group" is too often a trial's arm or the like.
 const groupField = "split_group"
 
-var opening = regexp.MustCompile(`^\s*(\[\s*)?\{\s*("|$)`)
+// A comment or a Markdown fence may come first. It is then a bad record, where the whole file would else be read as prose.
+var opening = regexp.MustCompile(`^\s*(?:(?://|#|\x60{3}).*\n\s*)*(\[\s*)?\{\s*("|$)`)
 
 // Looks reports whether text starts as a JSON object does, or a list of them.
 func Looks(head []byte) bool { return opening.Match(head) }
@@ -67,8 +68,9 @@ func ParseFrom(line input.Line, textFields []string) (data.Document, error) {
 		return data.Document{}, line.Errorf("not a JSON object")
 	}
 	doc := data.Document{ID: line.String(), Source: line.Position, Fields: fields}
+	named := slices.ContainsFunc(textFields, func(name string) bool { return fields[name] != nil })
 	text := fields.chosenText(textFields)
-	if text == nil && (!fields.take(&text, "text", "originalText") || text == nil) {
+	if text == nil && (named || !fields.take(&text, "text", "originalText") || text == nil) {
 		return data.Document{}, line.Errorf("no %q field that is a string", cmp.Or(cmp.Or(textFields...), "text"))
 	}
 	doc.Text = *text
@@ -76,17 +78,42 @@ func ParseFrom(line input.Line, textFields []string) (data.Document, error) {
 		doc.ID = string(fields["id"])
 	}
 	var entities []object
+	var relations []relation
 	switch {
 	case !fields.take(&entities, "entities"):
 		return data.Document{}, line.Errorf(`"entities" is not a list of {"label": "...", "spans": [[start, end]]}`)
-	case !fields.take(&doc.Relations, "relations"):
+	case !fields.take(&relations, "relations") || slices.ContainsFunc(relations, relation.lacksAnEnd):
 		return data.Document{}, line.Errorf(`"relations" is not a list of {"label": "...", "head": "...", "tail": "..."}`)
-	case !fields.take(&doc.Group, groupField):
-		return data.Document{}, line.Errorf("%q is not a string", groupField)
+	case !fields.take((*key)(&doc.Group), groupField):
+		return data.Document{}, line.Errorf("%q is not a string or a number", groupField)
 	}
-	addEntities(&doc, entities)
+	for _, r := range relations {
+		doc.Relations = append(doc.Relations, data.Relation{ID: string(r.ID), Label: r.Label, Head: string(r.Head), Tail: string(r.Tail), Score: r.Score})
+	}
+	if err := addEntities(&doc, entities); err != nil {
+		return data.Document{}, err
+	}
 	return doc, nil
 }
+
+// key is an id, which may be written as a number.
+type key string
+
+func (k *key) UnmarshalJSON(value []byte) error {
+	if value[0] == '{' || value[0] == '[' {
+		return errors.ErrUnsupported
+	}
+	*k = key(Plain(value))
+	return nil
+}
+
+type relation struct {
+	ID, Head, Tail key
+	Label          string
+	Score          float32
+}
+
+func (r relation) lacksAnEnd() bool { return r.Head == "" || r.Tail == "" }
 
 // chosenText also takes a list, as [Listed] does. That stays among the fields.
 func (o object) chosenText(names []string) (text *string) {
@@ -97,10 +124,21 @@ func (o object) chosenText(names []string) (text *string) {
 			text = nil
 			continue
 		}
-		delete(o, "text")
+		o.setAside("text")
 		break
 	}
 	return text
+}
+
+// setAside renames a field whose name the record needs for itself.
+func (o object) setAside(name string) {
+	if value, ok := o[name]; ok {
+		delete(o, name)
+		for name = "other_" + name; o[name] != nil; {
+			name = "other_" + name
+		}
+		o[name] = value
+	}
 }
 
 // Listed returns a line for each item of a list of strings, or of objects with a "label".
@@ -118,13 +156,39 @@ func Listed(list json.RawMessage) string {
 	return strings.Join(lines, "\n")
 }
 
-func addEntities(doc *data.Document, entities []object) {
-	if entities == nil {
-		return
+// takeIDs returns an id for each entity, and how many have each. One that is made up is no other's.
+func takeIDs(entities []object) (ids []string, uses map[string]int) {
+	ids, uses = make([]string, len(entities)), make(map[string]int, len(entities))
+	for i, fields := range entities {
+		if id, ok := fields["id"]; ok {
+			ids[i] = Plain(id)
+			uses[ids[i]]++
+			delete(fields, "id")
+		}
+	}
+	spare := len(entities)
+	for i := range ids {
+		if ids[i] == "" {
+			for ids[i] = data.EntityID(i); uses[ids[i]] > 0; spare++ {
+				ids[i] = data.EntityID(spare)
+			}
+			uses[ids[i]]++
+		}
+	}
+	return ids, uses
+}
+
+func addEntities(doc *data.Document, entities []object) error {
+	if len(entities) == 0 {
+		return nil
+	}
+	ids, uses := takeIDs(entities)
+	if i := slices.IndexFunc(doc.Relations, func(r data.Relation) bool { return uses[r.Head] > 1 || uses[r.Tail] > 1 }); i >= 0 {
+		return doc.Source.Errorf("relation %d names an id that several entities have", i+1)
 	}
 	text := data.NewText(doc.Text)
 	for i, fields := range entities {
-		entity, err := fields.entity(i)
+		entity, err := fields.entity(ids[i])
 		if err == nil {
 			entity, err = text.Mend(entity)
 		}
@@ -135,12 +199,12 @@ func addEntities(doc *data.Document, entities []object) {
 		}
 		doc.Entities = append(doc.Entities, entity)
 	}
+	return nil
 }
 
 // entity also takes the common form with a start and an end in place of spans.
-func (o object) entity(index int) (e data.Entity, err error) {
-	e.ID = cmp.Or(Plain(o["id"]), data.EntityID(index))
-	delete(o, "id")
+func (o object) entity(id string) (e data.Entity, err error) {
+	e.ID = id
 	var spans [][]float64 // pandas writes whole numbers with a point
 	var start, end *float64
 	for _, field := range []struct {

@@ -16,10 +16,12 @@ var (
 	parquetMagic     = []byte("PAR1\x15")
 
 	// In prose, a space follows a comma; so a name may not open with one.
-	columnName = regexp.MustCompile(`^(?:[\pL_#][\pL\pN_.:#()/-]{0,39}(?: [\pL\pN_.:#()/-]{1,20}){0,3} ?)?$`)
-	rowID      = regexp.MustCompile(`^[\pL_-]*\d[\w-]*$`)
-	proseName  = regexp.MustCompile(`(?i)\.(txt|md)(\.gz)?$`)
-	tableName  = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
+	columnName   = regexp.MustCompile(`^(?:[\pL_#][\pL\pN_.:#()/-]{0,39}(?: [\pL\pN_.:#()/-]{1,20}){0,3} ?)?$`)
+	usualName    = regexp.MustCompile(`(?i)^(?:\pL+_)*(?:\pL+ id|(?-i:\pL*\p{Ll}I[dD])|id|mrn|(?:text|note|report|summary|comment|content|finding|impression|abstract|sentence)s?|编号|文本|内容|病历) ?$`)
+	pandasHeader = regexp.MustCompile(`^,?0,1(?:,\d+)*$`)
+	rowID        = regexp.MustCompile(`^[\pL_-]*\d[\w-]*$`)
+	proseName    = regexp.MustCompile(`(?i)\.(txt|md)(\.gz)?$`)
+	tableName    = regexp.MustCompile(`(?i)\.[ct]sv(\.gz)?$`)
 )
 
 // Looks reports whether a file is plainly a table, by its name or else by its start.

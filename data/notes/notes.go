@@ -95,13 +95,14 @@ func (l *layout) stream(records iter.Seq2[table.Record, error], yield func(data.
 				first = slices.Clone(record.Cells)
 			}
 			header := table.HasColumn(record.Cells, l.textName())
-			if !header && notNumber != nil {
+			if notNumber == nil {
+				header = l.typed || l.surelyHeader(record.Cells)
+			} else if !header {
 				if l.typed || record.Line >= table.HeaderRows {
 					break
 				}
 				continue
 			}
-			header = header || l.typed || isHeader(record.Cells)
 			if err := l.plan(record.Cells, header); err != nil {
 				return fmt.Errorf("%s: %w", l.name, err)
 			} else if header {
@@ -120,6 +121,17 @@ func (l *layout) stream(records iter.Seq2[table.Record, error], yield func(data.
 		return l.noColumn(first)
 	}
 	return nil
+}
+
+// surelyHeader judges the first row when the notes' column goes by number. In doubt the row is data,
+// for a header read as a note is easily seen, and a note taken for a header is lost.
+func (l *layout) surelyHeader(cells []string) bool {
+	if pandasHeader.MatchString(strings.Join(cells, ",")) {
+		return true
+	}
+	_, notNumber := strconv.Atoi(l.ID)
+	return l.ID != "" && notNumber != nil && table.HasColumn(cells, l.ID) ||
+		isHeader(cells) && slices.ContainsFunc(cells, usualName.MatchString)
 }
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }

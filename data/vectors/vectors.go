@@ -46,12 +46,20 @@ func Read(path string, visit func(word string, vector []float32)) error {
 		}
 		return finite
 	}
-	second, _, _ := bytes.Cut(rest, []byte("\n"))
-	if _, isText := parse(string(second), make([]float32, width)); count >= 0 && !isText {
+	if count >= 0 && !isText(rest, width) {
 		_, _ = r.Discard(len(first) + 1)
 		return readBinary(r.Reader, path, count, width, checked)
 	}
 	return readText(r.Reader, path, count, width, checked)
+}
+
+// isText also goes by the bytes alone, so that a fault in a text file is not read as binary numbers.
+func isText(start []byte, width int) bool {
+	const cutShort = utf8.UTFMax - 1 // bytes of the last character
+	line, _, _ := bytes.Cut(start, []byte("\n"))
+	_, parses := parse(string(line), make([]float32, width))
+	return parses || len(bytes.ToValidUTF8(start, nil)) >= len(start)-cutShort &&
+		bytes.IndexByte(start, 0) < 0
 }
 
 // parse takes the numbers from the end, since a few of GloVe's words have spaces in them.
@@ -64,6 +72,10 @@ func parse(line string, vector []float32) (word string, ok bool) {
 			return "", false
 		}
 		vector[i], line = float32(x), line[:gap]
+	}
+	if gap := strings.LastIndexAny(line, " \t"); gap > 0 {
+		_, err := strconv.ParseFloat(line[gap+1:], 32)
+		return line, err != nil // or else the line has too many numbers
 	}
 	return line, true
 }

@@ -33,8 +33,12 @@ func TestRead(t *testing.T) {
 		binary[:len(binary)-1]: " is truncated: it has 1 of 2 vectors",
 		"3 2\nfever 1 2\n":     " is truncated: it has 1 of 3 vectors",
 		"fever 1 2\ncough 1\n": ":2: expected a word and 2 finite numbers",
-		"fever 1 NaN\n":        ":1: expected a word and 2 finite numbers",
-		"1 9999999999\n":       ":1: expected a word and 2 to 2048 numbers, or word2vec's count and width",
+		"2 3\nfever 0.125 0.125\ncough 0.125 0.125\n": ":2: expected a word and 3 finite numbers",
+		"1 2\nfever 0,125 0,125\n":                    ":2: expected a word and 2 finite numbers",
+		"1 2\n\nfever 1 2\n":                          "fever[1 2]",
+		"fever 1 2\ncough 1 2 3\n":                    ":2: expected a word and 2 finite numbers",
+		"fever 1 NaN\n":                               ":1: expected a word and 2 finite numbers",
+		"1 9999999999\n":                              ":1: expected a word and 2 to 2048 numbers, or word2vec's count and width",
 	} {
 		if got := read(t, contents); got != want {
 			t.Errorf("%q: got %q, want %q", contents, got, want)

@@ -1,0 +1,50 @@
+package jsonl
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/medley/medley/data/input"
+)
+
+func TestARelationEndsAtTheEntitiesThatItNames(t *testing.T) {
+	for _, c := range []struct{ first, second, relation, want string }{
+		{`1`, `2`, `"id":9,"head":2,"tail":1`, "1 2 [{9 r 2 1 0}] 12"},
+		{`"T2"`, `null`, `"head":"T2","tail":"T2"`, "T2 T3 [{ r T2 T2 0}] 12"},
+		{`"a"`, `"a"`, `"head":"a","tail":"a"`, "relation 1 names an id that several entities have"},
+		{`1`, `2`, `"from_id":1,"to_id":2`, `"relations" is not a list of`},
+		{`1`, `2`, `"head":{"start":0},"tail":2`, `"relations" is not a list of`},
+	} {
+		doc, err := Parse(input.Line{Text: fmt.Sprintf(`{"text":"a b","split_group":12,"relations":[{"label":"r",%s}],
+			"entities":[{"id":%s,"label":"X","start":0,"end":1},{"id":%s,"label":"X","start":2,"end":3}]}`, c.relation, c.first, c.second)})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprintln(doc.Entities[0].ID, doc.Entities[1].ID, doc.Relations, doc.Group)
+		}
+		if !strings.Contains(got, c.want) {
+			t.Errorf("%+v gave %s", c, got)
+		}
+	}
+}
+
+func TestACommentOrAFenceDoesNotMakeJSONProse(t *testing.T) {
+	for head, want := range map[string]bool{"// exported\r\n{\"text\"": true, "```jsonl\n{\"text\"": true, "# Plan\nRest.": false} {
+		if Looks([]byte(head)) != want {
+			t.Errorf("%q gave %v", head, !want)
+		}
+	}
+}
+
+func TestAChosenFieldNeitherLosesTheTextNorFallsBackToIt(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"text":"a","note":"b"}`:  `b map[other_text:"a"] <nil>`,
+		`{"text":"a"}`:             `a map[] <nil>`,
+		`{"text":"a","note":null}`: `no "note" field that is a string`,
+	} {
+		doc, err := ParseFrom(input.Line{Text: line}, []string{"note"})
+		if got := fmt.Sprintf("%s %s %v", doc.Text, doc.Fields, err); !strings.HasSuffix(got, want) {
+			t.Errorf("%s gave %s", line, got)
+		}
+	}
+}
