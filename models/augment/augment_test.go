@@ -63,6 +63,22 @@ func annotate(text string, entities ...[]string) data.Document {
 	return doc
 }
 
+func TestUnitsContractionsAndGivenCuesStay(t *testing.T) {
+	base := plant(t)
+	withCue := annotate("doctor , asthma", []string{"asthma"})
+	withCue.Entities[0].Cue = &data.Cue{Span: data.Span{0, 6}, Text: "doctor"}
+	strayCue := annotate("asthma", []string{"asthma"})
+	strayCue.Entities[0].Cue = &data.Cue{Span: data.Span{9, -1}}
+	docs := []data.Document{withCue, strayCue}
+	for _, text := range []string{"two puffs", "5 mg per yard", "5 mg / yard", "5 - yard", "walks't", "三 患", "患侧"} {
+		docs = append(docs, annotate(text))
+	}
+	got, err := corpus.Collect(Run(t.Context(), enginetest.CPU(t), base, docs, Options{Rate: 1}))
+	if err != nil || len(got) != len(docs) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestOnlyFreeWordsChangeAndOffsetsFollow(t *testing.T) {
 	const text = "💊 Doctor , denies asthma , walks , left arm garden pain , two , mg , 5 puffs , joint , 无 , 患 , garden knee ."
 	const want = "💊 Physician , denies asthma , strolls , left arm garden pain , two , mg , 5 puffs , joint , 无 , 病 , yard knee ."

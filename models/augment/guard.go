@@ -11,26 +11,37 @@ import (
 	"github.com/medley/medley/data/wordpiece"
 )
 
-//go:embed protected.txt
-var protectedWords string
+var (
+	//go:embed protected.txt
+	protectedWords string
+	//go:embed numerals.txt
+	numeralWords string
+)
+
+func wordsOf(list string) map[string]bool {
+	words := map[string]bool{}
+	for line := range strings.Lines(list) {
+		for word := range strings.FieldsSeq(line) {
+			words[word] = words[word] || !strings.HasPrefix(line, "#")
+		}
+	}
+	return words
+}
 
 // guard knows what augmentation must leave alone.
 type guard struct {
 	rules     *assertion.Rules
 	tokenizer *wordpiece.Tokenizer
-	protected map[string]bool
+	// numerals are numbers in words. The protected words include them.
+	numerals, protected map[string]bool
 	// usable marks the pieces that may come in: plain words that are not protected, are no cue, and
 	// are in no entity of the data, where they would be entities without a label.
 	usable []bool
 }
 
 func newGuard(tokenizer *wordpiece.Tokenizer, rules *assertion.Rules, docs []data.Document) *guard {
-	g := &guard{rules: rules, tokenizer: tokenizer, protected: map[string]bool{}, usable: make([]bool, tokenizer.Size())}
-	for line := range strings.Lines(protectedWords) {
-		for word := range strings.FieldsSeq(line) {
-			g.protected[word] = g.protected[word] || !strings.HasPrefix(line, "#")
-		}
-	}
+	g := &guard{rules: rules, tokenizer: tokenizer, usable: make([]bool, tokenizer.Size())}
+	g.numerals, g.protected = wordsOf(numeralWords), wordsOf(numeralWords+protectedWords)
 	inEntity := map[string]bool{}
 	for _, doc := range docs {
 		text := data.NewText(doc.Text)
@@ -61,23 +72,40 @@ func (g *guard) plain(word string) bool {
 }
 
 // replaceable returns the tokens that are whole plain words, outside every entity, gap and cue, and
-// not just after a number, where any word may be a unit.
+// not just after a number or a "per", where any word may be a unit, nor in a contraction such as "won't".
 func (g *guard) replaceable(doc data.Document, text data.Text, tokens []wordpiece.Token) (found []int) {
 	fixed, spans := make([]bool, text.Len()), g.rules.Cues(doc.Text)
 	for _, e := range doc.Entities {
 		spans = append(spans, data.Span{e.Spans[0].Start(), e.Spans[len(e.Spans)-1].End()})
+		if e.Cue != nil { // it may be of other rules, or of a person's choosing, and no reader checks it
+			start := min(max(e.Cue.Span.Start(), 0), text.Len())
+			spans = append(spans, data.Span{start, min(max(e.Cue.Span.End(), start), text.Len())})
+		}
 	}
 	for _, span := range spans {
 		copy(fixed[span.Start():], slices.Repeat([]bool{true}, span.End()-span.Start()))
 	}
-	afterNumber := false
+	spelling := func(i int) string {
+		if i < 0 || i >= len(tokens) {
+			return ""
+		}
+		return text.Slice(int(tokens[i].Start), int(tokens[i].End))
+	}
+	inUnit, number := false, false // number is of the word so far, which may be in pieces
 	for i, token := range tokens {
-		word := text.Slice(int(token.Start), int(token.End))
+		word := spelling(i)
+		if token.First {
+			before := strings.ToLower(spelling(i - 1))
+			inUnit = number || inUnit && before == "-" || slices.Contains([]string{"/", "per", "每"}, before)
+			number = false
+		}
 		whole := token.First && (i+1 == len(tokens) || tokens[i+1].First) && token.ID != g.tokenizer.Special().Unknown
-		if whole && !afterNumber && g.plain(word) && !slices.Contains(fixed[token.Start:token.End], true) {
+		contracted := slices.ContainsFunc([]string{spelling(i + 1), spelling(i - 1)}, func(mark string) bool { return mark == "'" || mark == "’" })
+		side := spelling(i+1) == "侧" // 患侧 is the affected one
+		if whole && !inUnit && !contracted && !side && g.plain(word) && !slices.Contains(fixed[token.Start:token.End], true) {
 			found = append(found, i)
 		}
-		afterNumber = strings.ContainsFunc(word, unicode.IsNumber) || afterNumber && (word == "-" || word == "/")
+		number = number || strings.ContainsFunc(word, unicode.IsNumber) || g.numerals[strings.ToLower(word)]
 	}
 	return found
 }
