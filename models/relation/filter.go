@@ -36,7 +36,7 @@ type Suspect struct {
 }
 
 // A label is doubted if its similarity is below this share of another's.
-const doubtBelow = 0.2
+const doubtBelow = 0.5
 
 // group is a label without its direction, from 1, or 0 for none.
 func (c class) group() int { return int(c+1) / 2 }

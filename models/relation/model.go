@@ -79,7 +79,7 @@ type ports struct {
 func newModel(device *engine.Device, saved manifest.Manifest[settings]) (*Model, error) {
 	s := saved.Settings
 	schema, err := newSchema(saved.Labels, s.Signatures)
-	if err = cmp.Or(err, s.windowing.validate(), checkParts(s.Without, s.Arch == encoderArch)); err != nil {
+	if err = cmp.Or(err, s.validate(), checkParts(s.Without, s.Arch == encoderArch)); err != nil {
 		return nil, err
 	}
 	m := &Model{manifest: saved, schema: schema, device: device}

@@ -9,10 +9,9 @@ from tables import Row, Workshop
 from tables.chains import split
 
 BERT, MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
-SEEDS = range(3)
-CNN = f"piecewise CNN, mean of {len(SEEDS)} seeds"
+CNN, AVERAGED = "piecewise CNN", "piecewise CNN, mean of 3 seeds"
 
-# Common ways of saying that a gene bears on a phenotype. They were written without a look at PGR's test rows.
+# Common ways of saying that a gene bears on a phenotype. They were written before any score was seen.
 PGR_PHRASES = [
     "mutations in",
     "mutations cause",
@@ -29,14 +28,15 @@ PGR_PHRASES = [
 ]
 
 
-def mean_f1(workshop: Workshop, name: str, data: list[object], *test: object) -> float:
-    models = [workshop.train(f"{name}-{seed}", "relation", *data, "--seed", seed, "--resume") for seed in SEEDS]
-    return sum(float(workshop.evaluate(model, *test)["f1"]) for model in models) / len(models)
+def mean_f1(workshop: Workshop, name: str, data: list[object], test: Path, seeds: int = 1) -> float:
+    models = [workshop.train(f"{name}-{seed}", "relation", *data, "--seed", seed, "--resume") for seed in range(seeds)]
+    return sum(float(workshop.evaluate(model, test)["f1"]) for model in models) / len(models)
 
 
 def semeval(workshop: Workshop) -> Iterator[Row]:
     train, test = (workshop.data / "semeval2010-task8" / name for name in ("train_file.txt", "test_file_full.txt"))
     measure = "official macro F1"
+    yield Row("semeval", AVERAGED, measure, mean_f1(workshop, "semeval-cnn", [train], test, 3))
     yield Row("semeval", CNN, measure, mean_f1(workshop, "semeval-cnn", [train], test))
     for part in ("pooling", "affixes"):
         f1 = mean_f1(workshop, f"semeval-cnn-no-{part}", [train, "--without", part], test)
@@ -58,6 +58,8 @@ def parts(workshop: Workshop) -> Iterator[Row]:
         train = workshop.save(f"{corpus}-few", documents)
         for without in ("", "types", "markers,types", "markers,types,pooling"):
             options = ["--base", MINILM, "--epochs", 3, f"--without={without}", "--resume"]
+            if corpus == "chia":
+                options += ["--max-distance", 8, "--context", 3]
             model = workshop.train(f"{corpus}-few-{without or 'all'}", "relation", train, *options)
             method = f"MiniLM, {len(documents)} records" + (without and f", without {without}")
             yield Row(corpus, method, "test F1", workshop.evaluate(model, test)["f1"])
@@ -74,9 +76,9 @@ def documents(workshop: Workshop) -> Iterator[Row]:
     }
     for corpus, (data, gold, tagger) in corpora.items():
         model = workshop.train(f"{corpus}-rel", "relation", *data, "--resume")
-        yield Row(corpus, "piecewise CNN", "F1, gold entities", workshop.evaluate(model, gold)["f1"])
+        yield Row(corpus, CNN, "F1, gold entities", workshop.evaluate(model, gold)["f1"])
         f1 = workshop.evaluate(model, gold, "--tagger", tagger)["f1"]
-        yield Row(corpus, "piecewise CNN", "F1, predicted entities", f1)
+        yield Row(corpus, CNN, "F1, predicted entities", f1)
 
 
 def filtered(workshop: Workshop, name: str, *args: object) -> list[str]:
@@ -102,11 +104,11 @@ def pgr(workshop: Workshop) -> Iterator[Row]:
     wrong = {d["id"] for d in checked if "distant_label" in d}
     distant = [d | {"relations": relation * d["distant_label"]} if d["id"] in wrong else d for d in checked]
     everything = [clean, workshop.save("pgr-distant", distant), "--dev", clean]
-    yield Row("pgr", CNN, "F1", mean_f1(workshop, "pgr", [clean], test))
+    yield Row("pgr", AVERAGED, "F1", mean_f1(workshop, "pgr", [clean], test, 3))
     methods: dict[str, list[object]] = {"filter": [], "filter and phrases": ["--phrases", phrases]}
     for method, options in methods.items():
         name = "pgr-" + method.replace(" ", "-")
-        yield Row("pgr", f"{CNN}, {method}", "F1", mean_f1(workshop, name, [clean, "--filter", *options], test))
+        yield Row("pgr", f"{AVERAGED}, {method}", "F1", mean_f1(workshop, name, [clean, "--filter", *options], test, 3))
         doubted = set(filtered(workshop, name, *everything, *options)) & {d["id"] for d in checked}
         yield from finds("pgr", method, doubted, wrong)
 
@@ -134,7 +136,9 @@ def planted(workshop: Workshop) -> Iterator[Row]:
     """Gives a fifth of SemEval's training sentences the label of another."""
     folder = workshop.data / "semeval2010-task8"
     clean, chance = workshop.documents(folder / "train_file.txt"), random.Random(0)
-    noisy = [d | {"relations": chance.choice(clean).get("relations", [])} if chance.random() < 0.2 else d for d in clean]
+    noisy = [
+        d | {"relations": chance.choice(clean).get("relations", [])} if chance.random() < 0.2 else d for d in clean
+    ]
     labels = [[[r["label"] for r in d.get("relations", [])] for d in side] for side in (clean, noisy)]
     wrong = {d["id"] for d, true, given in zip(clean, *labels, strict=True) if true != given}
     train, parses = workshop.save("semeval-noisy", noisy), workshop.work / "semeval.conllu"
@@ -146,7 +150,9 @@ def planted(workshop: Workshop) -> Iterator[Row]:
         name = "noisy-" + method.replace(" ", "-")
         f1 = mean_f1(workshop, name, [train, "--filter", *options], test)
         yield Row("semeval, noisy", f"{CNN}, {method}", "macro F1", f1)
-        yield from finds("semeval, noisy", method, set(filtered(workshop, name, train, "--dev", train, *options)), wrong)
+        yield from finds(
+            "semeval, noisy", method, set(filtered(workshop, name, train, "--dev", train, *options)), wrong
+        )
 
 
 def rows(workshop: Workshop) -> Iterator[Row]:
