@@ -167,7 +167,7 @@ func (r *imageReader) list(files []input.File) (list []listed, err error) {
 		}
 		return list, nil
 	}
-	if r.table, err = readLabelTable(tables, r.Reading, r.labelled()); err != nil {
+	if r.table, err = readLabelTable(tables, r.Reading, r.labelled(), r.report); err != nil {
 		return nil, err
 	}
 	return r.table.match(list, r.report)

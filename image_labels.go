@@ -48,7 +48,7 @@ func flagOf(cell string) (has, ok bool) {
 	return false, false
 }
 
-func readLabelTable(files []input.File, reading Reading, labelled bool) (*labelTable, error) {
+func readLabelTable(files []input.File, reading Reading, labelled bool, report progress.Reporter) (*labelTable, error) {
 	t := &labelTable{byPath: map[string][]string{}}
 	for _, file := range files {
 		records, err := readNamedRows(file, reading)
@@ -58,7 +58,7 @@ func readLabelTable(files []input.File, reading Reading, labelled bool) (*labelT
 		columns := slices.Sorted(maps.Keys(records[0].Fields))
 		labelsOf := func(data.Document) ([]string, error) { return nil, nil }
 		if labelled {
-			if labelsOf, err = labelReader(records, columns, reading); err != nil {
+			if labelsOf, err = labelReader(records, columns, reading, report); err != nil {
 				return nil, fmt.Errorf("%s: %w", file.Name(), err)
 			}
 		}
@@ -119,7 +119,7 @@ func cellOf(record data.Document, column string) string {
 }
 
 // labelReader reads one column of labels, parted by semicolons or bars, or else a column for each label.
-func labelReader(records []data.Document, columns []string, reading Reading) (func(data.Document) ([]string, error), error) {
+func labelReader(records []data.Document, columns []string, reading Reading, report progress.Reporter) (func(data.Document) ([]string, error), error) {
 	column := findName(columns, labelColumns...)
 	if reading.Label != "" {
 		if column = findName(columns, reading.Label); column == "" {
@@ -148,6 +148,7 @@ func labelReader(records []data.Document, columns []string, reading Reading) (fu
 	if len(columns) == 0 {
 		return nil, errors.New("no column is named label or holds only zeros and ones: name the column of labels with --label")
 	}
+	report.Notef("taking %d column(s) of zeros and ones for labels; --ignore passes over any that are not", len(columns))
 	return func(record data.Document) (labels []string, _ error) {
 		for _, column := range columns {
 			if has, ok := flagOf(cellOf(record, column)); !ok {

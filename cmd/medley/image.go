@@ -18,7 +18,7 @@ func (a *app) trainImageCommand() *cobra.Command {
 	addSplitFlag(command, &o.Reading)
 	flags := command.Flags()
 	flags.StringVar(&o.Image.Arch, "arch", "", "lda-tree (default), or plsa for the baseline")
-	flags.IntVar(&o.Image.Topics, "topics", 0, "how many topics link words to labels (default 50)")
+	flags.IntVar(&o.Image.Topics, "topics", 0, "how many topics link words to labels (default 100)")
 	flags.IntVar(&o.Image.Words, "words", 0, "visual words in each codebook of regions (default 500)")
 	flags.IntVar(&o.Image.Size, "size", 0, "`pixels` on the longer side at which images are looked at (default: their own, up to 128)")
 	flags.StringSliceVar(&o.Image.Without, "without", nil, fmt.Sprintf("`parts` to switch off, of %v", annotate.Parts))

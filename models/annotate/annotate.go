@@ -61,7 +61,7 @@ type Settings struct {
 
 const (
 	leastSize, usualSize, mostSize = 8, 128, 1024
-	usualTopics                    = 50
+	usualTopics                    = 100
 	usualWords, mostWords          = 500, 10_000
 	mostLabels                     = 1000
 )
@@ -187,7 +187,7 @@ func (m *Model) readTensors(dir string) (err error) {
 	m.link.multiLabel = s.Thresholds != nil
 	unscaled := func(c codebook) bool { return len(c.scales) != len(c.weights) }
 	if s.Validate() != nil || s.Size == 0 || labels == 0 || len(m.link.weights) != labels*(m.topics.Topics+1) || m.link.multiLabel && len(s.Thresholds) != labels ||
-		m.vocabulary.size() > m.topics.Words() || slices.ContainsFunc(m.vocabulary, unscaled) {
+		m.vocabulary.size() != m.topics.Words() || slices.ContainsFunc(m.vocabulary, unscaled) {
 		return misfit
 	}
 	return nil

@@ -127,7 +127,7 @@ func TestOddImagesGiveAResultOrAFaultOfTheirOwn(t *testing.T) {
 	flat := func(value float64) func(x, y float64) float64 { return func(_, _ float64) float64 { return value } }
 	film := painted(5, 4*3*40, math.Hypot)
 	film.Height, film.Channels, film.Frames = 4, 3, 40
-	for i, p := range []*picture.Picture{painted(4, 4, flat(math.NaN())), painted(1, 1, flat(0)), painted(900, 1, math.Hypot), painted(30, 50, flat(7)), film} {
+	for i, p := range []*picture.Picture{painted(4, 4, flat(math.NaN())), painted(9, 9, func(x, y float64) float64 { return x / y }), painted(1, 1, flat(0)), painted(900, 1, math.Hypot), painted(30, 50, flat(7)), film} {
 		for got, err := range m.Predict(t.Context(), infer.Each([]Image{{Load: func() (*picture.Picture, error) { return p, nil }}})) {
 			if _, own := errors.AsType[*data.RecordError](err); own != (i == 0) || err == nil && !(got.Scores["ring"] >= 0) {
 				t.Errorf("image %d gave %v, %v", i, got.Scores, err)

@@ -3,8 +3,10 @@ package annotate
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/medley/medley/data/picture"
+	"github.com/medley/medley/internal/samples"
 )
 
 // canvas is a frame at the working size. Its brightness has mean 0 and deviation 1, so a file's depth
@@ -37,7 +39,7 @@ func newCanvas(p *picture.Picture, frame, size int) (*canvas, error) {
 	c.width, c.height = fitted(p, size)
 	var colours [][]float64
 	for channel := range p.Channels {
-		colours = append(colours, resample(p.Plane(frame*p.Channels+channel), p.Width, p.Height, c.width, c.height))
+		colours = append(colours, resample(filled(p.Plane(frame*p.Channels+channel)), p.Width, p.Height, c.width, c.height))
 	}
 	brightness := colours[0]
 	if len(colours) == 3 {
@@ -47,8 +49,8 @@ func newCanvas(p *picture.Picture, frame, size int) (*canvas, error) {
 		}
 	}
 	mean, deviation := spreadOf(brightness)
-	if math.IsNaN(deviation) || math.IsInf(deviation, 0) {
-		return nil, errors.New("it has pixels that are NaN or infinite")
+	if math.IsNaN(deviation) {
+		return nil, errors.New("every pixel of a frame is NaN or infinite")
 	}
 	scale := 0.0
 	if deviation > 1e-9*math.Abs(mean) {
@@ -67,6 +69,27 @@ func newCanvas(p *picture.Picture, frame, size int) (*canvas, error) {
 		}
 	}
 	return c, nil
+}
+
+// filled gives missing pixels, such as a detector's gaps, the mean of the others.
+func filled(plane []float32) []float32 {
+	missing := func(v float32) bool { return samples.Missing(float64(v)) }
+	if !slices.ContainsFunc(plane, missing) {
+		return plane
+	}
+	sum, count := 0.0, 0.0
+	for _, v := range plane {
+		if !missing(v) {
+			sum, count = sum+float64(v), count+1
+		}
+	}
+	plane = slices.Clone(plane)
+	for i, v := range plane {
+		if missing(v) {
+			plane[i] = float32(sum / count)
+		}
+	}
+	return plane
 }
 
 func spreadOf(values []float64) (mean, deviation float64) {

@@ -111,7 +111,7 @@ func (m *Model) strongest(sights []*sight, frames []int, pulls []float64, mixtur
 				part := float64(share) * m.topics.Probability(word, k)
 				pull, total = pull+part*pulls[k], total+part
 			}
-			*a, tokens = area{seen, frames[i], radial, index, a.weight + tokensOf(radial)*pull/total}, tokens+tokensOf(radial)
+			*a, tokens = area{seen, frames[i], radial, index, a.weight + pull/total}, tokens+1
 		})
 		slices.SortStableFunc(areas, func(a, b area) int { return cmp.Compare(b.weight, a.weight) })
 		count, sum := 0, 0.0
@@ -126,13 +126,6 @@ func (m *Model) strongest(sights []*sight, frames []int, pulls []float64, mixtur
 		chosen[i].weight /= tokens
 	}
 	return chosen, frame
-}
-
-func tokensOf(radial bool) float64 {
-	if radial {
-		return knob("RADW", 2)
-	}
-	return 1
 }
 
 func (a area) region(p *picture.Picture) Region {

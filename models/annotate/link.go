@@ -20,7 +20,7 @@ type link struct {
 func rootsOf(mixture []float32) []float64 {
 	roots := make([]float64, len(mixture), len(mixture)+1)
 	for k, share := range mixture {
-		roots[k] = math.Pow(float64(share), knob("POW", 0.5))
+		roots[k] = math.Sqrt(float64(share))
 	}
 	return append(roots, 1)
 }
@@ -51,7 +51,7 @@ func (l link) scores(mixture []float32) (scores []float64) {
 // fit minimises the log loss, with a Gaussian prior on all weights but the biases. gold has a one for
 // each of an image's labels, and zeros for the others.
 func (l *link) fit(ctx context.Context, mixtures [][]float32, gold [][]float64) error {
-	precision := knob("RIDGE", 0.1)
+	const precision = 0.3
 	rows, errs := make([][]float64, len(mixtures)), make([]float64, len(gold[0]))
 	for i, mixture := range mixtures {
 		rows[i] = rootsOf(mixture)

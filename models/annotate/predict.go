@@ -44,17 +44,6 @@ func (s Settings) describeImage(image Image) (d description, err error) {
 	return d, err
 }
 
-func (m *Model) bagOf(d description) *lda.Bag {
-	bag := lda.BagOf(m.vocabulary.encode(d))
-	radial := int32(m.vocabulary.size() - m.vocabulary[2].words())
-	for i, w := range bag.Words {
-		if w >= radial {
-			bag.Counts[i] *= float32(knob("RADW", 2))
-		}
-	}
-	return bag
-}
-
 // Predict labels a stream of images, in order. An image that cannot be read gives a [*data.RecordError].
 func (m *Model) Predict(ctx context.Context, images iter.Seq2[Image, error]) iter.Seq2[Prediction, error] {
 	type job struct {
@@ -66,7 +55,7 @@ func (m *Model) Predict(ctx context.Context, images iter.Seq2[Image, error]) ite
 		Encode: func(j *job) *lda.Bag {
 			var d description
 			d, j.err = m.manifest.Settings.describeImage(j.Image)
-			return m.bagOf(d)
+			return m.vocabulary.bagOf(d)
 		},
 		Decode: func(j *job, bag *lda.Bag) (Prediction, error) { return m.decide(j.Image, bag.Mixture), j.err },
 	}.Run(ctx, m.topics, func(yield func(*job, error) bool) {

@@ -48,7 +48,8 @@ func Train(ctx context.Context, device *engine.Device, images iter.Seq2[Image, e
 	if t.Topics > len(gold) {
 		return nil, fmt.Errorf("cannot find %d topics in %d images: ask for no more topics than that", t.Topics, len(gold))
 	}
-	t.Report.Notef("training on %d images with %d labels, at %d pixels a side", len(gold), len(m.manifest.Labels), t.Size)
+	t.Report.Notef("training on %d images with %d labels, %s to an image, at %d pixels a side",
+		len(gold), len(m.manifest.Labels), map[bool]string{false: "one", true: "any number"}[m.MultiLabel()], t.Size)
 	m.manifest.Task, m.manifest.Settings.Settings, m.manifest.DataHash = Task, t.Settings, t.hash()
 	for i, v := range views {
 		t.Report.Update(progress.Update{Stage: "learning visual words", Done: int64(i), Total: int64(len(views)), Unit: "codebooks"})
@@ -59,7 +60,7 @@ func Train(ctx context.Context, device *engine.Device, images iter.Seq2[Image, e
 		m.vocabulary = append(m.vocabulary, c)
 	}
 	bags := make([]*lda.Bag, len(gold))
-	if err := inParallel(ctx, len(bags), func(i int) error { bags[i] = m.bagOf(t.descriptions[i]); return nil }); err != nil {
+	if err := inParallel(ctx, len(bags), func(i int) error { bags[i] = m.vocabulary.bagOf(t.descriptions[i]); return nil }); err != nil {
 		return nil, err
 	}
 	t.descriptions = nil
@@ -185,7 +186,8 @@ func (t *training) hash() string {
 
 // fitTopics adds each image's labels to its visual words, so that topics form around them.
 func (t *training) fitTopics(ctx context.Context, device *engine.Device, bags []*lda.Bag, gold [][]float64, words int) (*lda.Model, error) {
-	labelShare := float32(knob("LABEL", 0.2))
+	const labelShare = 0.2 // of the weight of an image's words, for each of its labels
+	const sweeps, prior = 30, 0.5
 	counts := &terms.Matrix{Cols: words + len(gold[0])}
 	for i, bag := range bags {
 		columns, values, total := slices.Clone(bag.Words), slices.Clone(bag.Counts), float32(0)
@@ -193,19 +195,17 @@ func (t *training) fitTopics(ctx context.Context, device *engine.Device, bags []
 			total += count
 		}
 		for label, has := range gold[i] {
-			if has == 1 && labelShare > 0 {
+			if has == 1 {
 				columns, values = append(columns, int32(words+label)), append(values, labelShare*total)
 			}
 		}
 		counts.AppendRow(columns, values)
 	}
-	options := lda.Options{Settings: lda.Settings{Topics: t.Topics, Method: lda.Variational, Seed: t.Seed, Sweeps: int(knob("SWEEPS", 30)), Alpha: knob("ALPHA", 0.5), Beta: knob("BETA", 0.5)}, Report: t.Report}
+	options := lda.Options{Settings: lda.Settings{Topics: t.Topics, Method: lda.Variational, Seed: t.Seed, Sweeps: sweeps, Alpha: prior, Beta: prior}, Report: t.Report}
 	if t.Arch == PLSA {
 		options.Method, options.Alpha, options.Beta = lda.PLSA, 0, 0
 	}
-	if knob("MI", 0.5) > 0 {
-		options.Weights = append(relevances(bags, gold, words), slices.Repeat([]float32{1}, len(gold[0]))...)
-	}
+	options.Weights = append(relevances(bags, gold, words), slices.Repeat([]float32{1}, len(gold[0]))...)
 	model, err := lda.Fit(ctx, device, counts, options)
 	if err != nil {
 		return nil, err
@@ -233,7 +233,8 @@ func (m *Model) fitLink(ctx context.Context, bags []*lda.Bag, gold [][]float64) 
 // relevances weighs each word by how far the labels of the images that have it are from those of all
 // images, so that topics are not spent on what the labels ignore. The mean token weighs one.
 func relevances(bags []*lda.Bag, gold [][]float64, words int) []float32 {
-	doubt, floor := knob("DOUBT", 20), knob("FLOOR", 1e-3) // images of the usual kind that are counted in with each word's
+	const doubt = 20 // images of the usual kind that are counted in with each word's
+	const floor = 1e-3
 	labels := len(gold[0])
 	usual, with, images, tokens := make([]float64, labels), make([]float64, words*labels), make([]float64, words), make([]float64, words)
 	for i, bag := range bags {
@@ -250,7 +251,7 @@ func relevances(bags []*lda.Bag, gold [][]float64, words int) []float32 {
 			p := (with[word*labels+label] + doubt*q) / (images[word] + doubt)
 			sum += (p - q) * (p - q) / max(q*(1-q), 1e-6) / float64(labels)
 		}
-		divergences[word] = math.Pow(sum, knob("MI", 0.5))
+		divergences[word] = math.Sqrt(sum)
 	}
 	weights, scale := make([]float32, words), floats.Sum(tokens)/floats.Dot(tokens, divergences)
 	for word, divergence := range divergences {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/medley/medley/data/picture"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/models/lda"
 	"github.com/medley/medley/nn/cluster"
 )
 
@@ -37,7 +38,7 @@ func partOf(feature int) Part {
 }
 
 // A view is one way to turn features into words. A region gives two words: what is in its place, and
-// what it is like wherever it is. An annulus gives one.
+// what it is like wherever it is. An annulus gives one, twice.
 type view struct {
 	name    string
 	radial  bool
@@ -147,7 +148,7 @@ func learnCodebook(ctx context.Context, device *engine.Device, v view, images []
 	}
 	words := s.Words
 	if v.radial {
-		words /= int(knob("RADDIV", 4))
+		words /= 4 // an image has a quarter as many annuli as regions
 	}
 	const leastRows = 10 // for each word
 	result, err := cluster.Fit(ctx, device, sample, cols, cluster.Options{Clusters: max(min(words, len(column)/leastRows), 1), Iterations: iterations, Seed: s.Seed})
@@ -193,13 +194,17 @@ func (v vocabulary) each(d description, visit func(word int32, radial bool, inde
 	first := int32(0)
 	for _, c := range v {
 		for index, rows := 0, c.of(d); len(rows) > 0 && c.words() > 0; index, rows = index+1, rows[len(c.weights):] {
-			visit(first+c.nearest(rows[:len(c.weights)]), c.radial, index)
+			word := first + c.nearest(rows[:len(c.weights)])
+			if visit(word, c.radial, index); c.radial {
+				visit(word, c.radial, index)
+			}
 		}
 		first += int32(c.words())
 	}
 }
 
-func (v vocabulary) encode(d description) (words []int32) {
+func (v vocabulary) bagOf(d description) *lda.Bag {
+	var words []int32
 	v.each(d, func(word int32, _ bool, _ int) { words = append(words, word) })
-	return words
+	return lda.BagOf(words)
 }
