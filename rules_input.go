@@ -13,10 +13,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/medley/medley/data"
-	"github.com/medley/medley/data/assertion"
 	"github.com/medley/medley/data/basket"
 	"github.com/medley/medley/data/conll"
 	"github.com/medley/medley/data/corpus"
+	"github.com/medley/medley/data/graph"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
 	"github.com/medley/medley/data/pubtator"
@@ -217,7 +217,7 @@ func (j *ruleJob) readEntities(ctx context.Context) error {
 		}
 		var items []string
 		for _, e := range doc.Entities {
-			if !j.ignores(e.Label) && !slices.Contains([]string{assertion.Negated, assertion.Uncertain, assertion.Other}, e.Assertion) {
+			if !j.ignores(e.Label) && graph.IsFact(e.Assertion) {
 				made := origin{oneLine(e.Label), strings.ToLower(oneLine(e.Text))}
 				items = append(items, made.source+": "+made.text)
 				j.origins[items[len(items)-1]] = made

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/raw"
@@ -53,15 +56,16 @@ func (s *timer) timeFitAndProject(ctx context.Context, rows, cols int) error {
 // fillWithSpreads gives the columns a mean of 5, and deviations that rise evenly from 0.1 to 3.
 func (s *timer) fillWithSpreads(x kernels.Tensor) error {
 	const rowsAtOnce = 1000
-	random, values := rand.New(rand.NewPCG(0, 0)), make([]float32, rowsAtOnce*x.Cols)
-	for start := 0; start < x.Len(); start += len(values) {
-		values = values[:min(len(values), x.Len()-start)]
-		for i := range values {
-			values[i] = float32(5 + random.NormFloat64()*(0.1+2.9*float64(i%x.Cols)/float64(x.Cols-1)))
-		}
-		if err := s.device.Write(x.View(start, 1, len(values)), raw.Bytes(values)); err != nil {
-			return err
-		}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for row := 0; row < x.Rows; row += rowsAtOnce {
+		group.Go(func() error {
+			random, values := rand.New(rand.NewPCG(0, uint64(row))), make([]float32, min(rowsAtOnce, x.Rows-row)*x.Cols)
+			for i := range values {
+				values[i] = float32(5 + random.NormFloat64()*(0.1+2.9*float64(i%x.Cols)/float64(x.Cols-1)))
+			}
+			return s.device.Write(x.View(row*x.Cols, 1, len(values)), raw.Bytes(values))
+		})
 	}
-	return nil
+	return group.Wait()
 }

@@ -99,7 +99,7 @@ KERNEL __launch_bounds__(THREADS)
     share_of(threadIdx.x, r) = __fadd_rn(count, alpha[k]);
   }
 
-  const unsigned row_key = Dropout{key, site, 1}.row_key(document);
+  const unsigned row_key = Dropout{key, nullptr, site, 1}.row_key(document);
   for (int base = 0; __any_sync(ALL_LANES, base < length); base += LANES) {
     // A lane past the end holds a token that weighs nothing.
     const int i = base + owner;

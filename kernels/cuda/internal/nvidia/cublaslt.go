@@ -191,7 +191,11 @@ func (p *Products) Multiply(problem Problem, algorithm Algorithm, o Operands) er
 	if problem.Accumulate {
 		beta = 1
 	}
+	c := o.D
+	if problem.D.Type == TypeF8 {
+		c = 0 // a C of another type may not share D's address
+	}
 	return p.blas.Call("cublasLtMatmul", p.handle, s.operation, uintptr(unsafe.Pointer(&alpha)), o.A, s.a, o.B, s.b,
-		uintptr(unsafe.Pointer(&beta)), o.D, s.c, o.D, s.d, uintptr(unsafe.Pointer(&algorithm)),
+		uintptr(unsafe.Pointer(&beta)), c, s.c, o.D, s.d, uintptr(unsafe.Pointer(&algorithm)),
 		p.workspace, uintptr(p.workspaceBytes), p.stream)
 }
