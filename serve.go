@@ -140,7 +140,7 @@ func parseRequests[T any](r *requests, parse func(input.Line) (T, error)) iter.S
 func (r *requests) settle(bad *data.RecordError, write func() error) error {
 	if bad != nil {
 		r.results = append(r.results, serve.Result{Reason: bad.Reason})
-		return nil
+		return nil //nolint:nilerr // the batch goes on
 	}
 	r.line.Reset()
 	err := write()

@@ -47,10 +47,10 @@ const (
 	BlockRecords = 8192
 )
 
-// Edge, or an error that wraps it, ends a block where it stands among the records. It passes through
+// Edge ends a block where it, or an error that wraps it, stands among the records. It passes through
 // in its place, as a bad record does. Batches are packed within a block, so the results after an edge
 // have the same bits on every device whether or not the records before it were run.
-var Edge = &data.RecordError{Reason: "the end of a block"} //nolint:revive,staticcheck // a mark, as io.EOF is
+var Edge = &data.RecordError{Reason: "the end of a block"} //nolint:staticcheck // a mark, as io.EOF is
 
 type entry[In, Item, Out any] struct {
 	record In

@@ -15,9 +15,9 @@ from typing import Any
 import torch
 import uvicorn
 from fastapi import FastAPI, Response
+from files import by_hand
 from transformers import AutoModelForTokenClassification, AutoTokenizer, pipeline
 
-from files import by_hand
 from timing import DEVICE
 
 Waiting = tuple[str, asyncio.Future[str]]
@@ -50,7 +50,9 @@ class Tagger:
         while self.waiting:
             batch, self.waiting, out = self.waiting, [], io.StringIO()
             texts = [text for text, _ in batch]
-            await asyncio.get_running_loop().run_in_executor(self.thread, by_hand, self.tokenizer, self.model, texts, out)
+            await asyncio.get_running_loop().run_in_executor(
+                self.thread, by_hand, self.tokenizer, self.model, texts, out
+            )
             for (_, result), line in zip(batch, out.getvalue().splitlines(), strict=True):
                 result.set_result(line)
 
