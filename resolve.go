@@ -168,7 +168,9 @@ func (j *resolveJob) trainVectors(ctx context.Context) (vectors [][]float32, err
 	}
 	defer func() { err = cmp.Or(err, device.Close()) }()
 	j.Report.Notef("using %v", device)
-	model, err := kge.Train(ctx, device, &facts, kge.Options{Settings: kge.Settings{Arch: cmp.Or(j.Arch, "transh"), Seed: j.Seed}, Report: j.Report})
+	// Likeness needs a smaller and smoother embedding than link prediction does.
+	settings := kge.Settings{Arch: cmp.Or(j.Arch, "transh"), Width: 64, Negatives: 16, Epochs: 50, Sharpness: 0.5, LearningRate: 0.01, Seed: j.Seed}
+	model, err := kge.Train(ctx, device, &facts, kge.Options{Settings: settings, Report: j.Report})
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,8 @@ const (
 //	Losses[i] = ln(1 + the sum of exp(Sharpness v[k])) / Sharpness,  otherwise
 //
 // Let g be the gradient of the sum of Losses, without the negatives along whose v a loss has a slope
-// under NegligibleWeight. Only the rows of the batch's entities and relations change:
+// under NegligibleWeight. Only the rows of the batch's entities and relations change. The entities'
+// and each n are unit rows.
 //
 //	g        -= (g . Weights) Weights, in a unit row
 //	Mean      = SparseBeta1 Mean + (1 - SparseBeta1) g
@@ -97,7 +98,6 @@ type TranslationStep struct {
 type TranslationSettings struct {
 	Margin, Sharpness float32
 	MatrixRate        float32
-	UnitEntities      bool // the entities' rows are unit rows, as each n always is
 }
 
 // DrawnWords returns the size of Drawn.
@@ -134,12 +134,16 @@ func TripleOfSlot(clock *[3]uint32, slot, batch, triples int) int {
 	return from + int((Draw(RowKey([2]uint32(clock[:2]), 0, uint32(slot)), 0)+clock[2])%uint32(to-from))
 }
 
-// CorruptionKey returns the key of a slot's negatives.
-func CorruptionKey(clock *[3]uint32, slot int) uint32 {
-	return RowKey([2]uint32(clock[:2]), 1+clock[2], uint32(slot))
+// GroupSlots returns how many neighbouring slots are corrupted in the same ways. Sharing lets many
+// negatives cost little memory traffic, and still leaves a batch at least one draw for each slot.
+func GroupSlots(negatives int) int { return (negatives + 1) / 2 }
+
+// CorruptionKey returns the key of the negatives of the slots whose number over [GroupSlots] is group.
+func CorruptionKey(clock *[3]uint32, group int) uint32 {
+	return RowKey([2]uint32(clock[:2]), 1+clock[2], uint32(group))
 }
 
-// Corruption returns the entity of a slot's negative k, and 1 if it replaces the head or 0 for the tail.
+// Corruption returns the entity of a group's negative k, and 1 if it replaces the head or 0 for the tail.
 func Corruption(key uint32, k, entities int) (entity, side int32) {
 	return int32(uint64(Draw(key, uint32(2*k))) * uint64(entities) >> 31), int32(Draw(key, uint32(2*k+1)) & 1)
 }

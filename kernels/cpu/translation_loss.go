@@ -2,88 +2,162 @@ package cpu
 
 import (
 	"math"
-	"slices"
 
 	"github.com/medley/medley/kernels"
 )
 
-// contrast finds a slot's loss and the gradients of its places. For TransR, projected holds the
-// places' projections, and the gradients are along those; for TransH it is space for them.
-func (s *stepper) contrast(slot int, projected, space []float32) {
-	width, relation, first := s.weights.cols, int(s.relations[slot]), s.firstRow(slot)
-	drawn, shift := s.drawn[slot*s.places:][:s.places], s.weights.row(s.MoveRow(relation))
-	aims := [2][]float32{space[:width], space[width : 2*width]} // where the tail and the head should be
-	space = space[2*width:]
-	distances, weights, along := space[:s.places], space[s.places:2*s.places], space[2*s.places:3*s.places]
-	entity := func(p int) []float32 { return s.weights.row(int(max(drawn[p], 0) / 2)) }
-	seen := func(p int) []float32 {
-		if s.Projection == kernels.Unprojected {
-			return entity(p)
+// contrast is one task's work on its worker's scratch.
+type contrast struct {
+	*stepper
+	slotTask
+	entities  []int32
+	projected matrix    // for TransH and TransR, the task's rows as its relation sees them
+	along     []float32 // for TransH, their parts along the normal
+	aims      matrix    // for each slot, where its tail and then its head should be
+	distances matrix    // for each slot: its own, and then its negatives'
+	shares    []float32 // of one slot's loss, laid out as its distances
+	four      []float32
+}
+
+func (c *contrast) carve(s *stepper, space *floorPlan) (size int) {
+	c.projected, c.aims = space.matrix(s.taskRows, s.weights.cols), space.matrix(2*s.taskSlots, s.weights.cols)
+	c.distances, c.along, c.shares = space.matrix(s.taskSlots, 1+s.negatives), space.floats(s.taskRows), space.floats(1+s.negatives)
+	c.four = space.floats(4)
+	return space.size
+}
+
+func rowsOf(m *matrix, rows span) matrix { return m.block(rows.from, 0, rows.count, m.cols) }
+
+// score finds the losses of a task's slots, and the gradients of its rows.
+func (s *stepper) score(w *worker, index int) {
+	c := contrast{stepper: s, slotTask: s.tasks[index]}
+	c.carve(s, &floorPlan{space: w.scratch})
+	c.entities = s.targets[c.rows.from:c.rows.end()]
+	copy(c.entities, s.ends[2*c.slots.from:2*c.slots.end()])
+	for i, negative := range s.drawn[c.groups.from*s.negatives : c.groups.end()*s.negatives] {
+		c.entities[2*c.slots.count+i] = negative >> 1
+	}
+	c.projectRows(w)
+	c.measure()
+
+	width, gradients := s.weights.cols, rowsOf(&s.gradients, span{c.rows.from, c.rows.count + 2})
+	slopes, dMove, dNormal := gradients, gradients.row(c.rows.count), gradients.row(c.rows.count+1)
+	if s.Projection == kernels.ByMatrix {
+		slopes = rowsOf(&s.slopes, c.rows)
+	}
+	clear(slopes.data[:c.rows.count*width])
+	clear(gradients.data[c.rows.count*width:][:2*width])
+	for i := range c.slots.count {
+		c.push(i, &slopes, dMove)
+	}
+	switch s.targets[c.rows.end()], s.targets[c.rows.end()+1] = int32(s.MoveRow(c.relation)), -1; s.Projection {
+	case kernels.OntoPlane:
+		row := s.ProjectionRow(c.relation)
+		s.targets[c.rows.end()+1] = int32(row)
+		for i, entity := range c.entities {
+			g := gradients.row(i)
+			s.simd.Axpy(dNormal, g, -c.along[i])
+			s.simd.Axpy(dNormal, s.weights.row(int(entity)), -s.flatten(g, g, s.weights.row(row)))
 		}
-		return projected[p*width:][:width]
+	case kernels.ByMatrix:
+		w.multiplyAll(&product{c: rowsOf(&s.gradients, c.rows), a: slopes, b: s.matrix(&s.weights, c.relation), transposeB: true}, width)
 	}
-	var normal []float32
-	if s.Projection == kernels.OntoPlane {
-		normal = s.weights.row(s.ProjectionRow(relation))
+}
+
+func (c *contrast) projectRows(w *worker) {
+	first := c.ProjectionRow(c.relation)
+	for i, entity := range c.entities {
+		if c.Projection == kernels.Unprojected {
+			c.simd.Prefetch(c.weights.row(int(entity)))
+			continue
+		}
+		c.simd.Prefetch(c.weights.row(int(c.entities[min(i+rowsAhead, len(c.entities)-1)])))
+		if c.Projection == kernels.OntoPlane {
+			c.along[i] = c.flatten(c.projected.row(i), c.weights.row(int(entity)), c.weights.row(first))
+		} else {
+			copy(c.gathered.row(c.rows.from+i), c.weights.row(int(entity)))
+		}
 	}
-	for p, place := range drawn {
-		if s.Projection != kernels.ByMatrix {
-			if e := s.entity(slot*s.places + p); normal != nil {
-				along[p] = s.flatten(seen(p), e, normal)
+	if c.Projection == kernels.ByMatrix {
+		w.multiplyAll(&product{c: rowsOf(&c.projected, span{0, c.rows.count}), a: rowsOf(&c.gathered, c.rows), b: c.matrix(&c.weights, c.relation)}, c.weights.cols)
+	}
+}
+
+// seen returns one of the task's rows as its relation sees it.
+func (c *contrast) seen(row int) []float32 {
+	if c.Projection == kernels.Unprojected {
+		return c.weights.row(int(c.entities[row]))
+	}
+	return c.projected.row(row)
+}
+
+// negativesOf returns the negatives of the task's group g, and the row of the first of them.
+func (c *contrast) negativesOf(g int) (drawn []int32, firstRow int) {
+	return c.drawn[(c.groups.from+g)*c.negatives:][:c.negatives], 2*c.slots.count + g*c.negatives
+}
+
+func (c *contrast) measure() {
+	shift, four := c.weights.row(c.MoveRow(c.relation)), (*[4]float32)(c.four)
+	for i := range c.slots.count {
+		c.simd.Add(c.aims.row(2*i), c.seen(2*i), shift)
+		copy(c.aims.row(2*i+1), c.seen(2*i+1))
+		c.simd.Axpy(c.aims.row(2*i+1), shift, -1)
+		c.distances.row(i)[0] = c.distance(c.norm.Gaps(c.aims.row(2*i), c.seen(2*i+1)))
+	}
+	for g := range c.groups.count {
+		start := (c.groups.from+g)*c.groupSlots - c.slots.from
+		from, to := max(start, 0), min(start+c.groupSlots, c.slots.count)
+		drawn, firstRow := c.negativesOf(g)
+		for i := from; i < to; {
+			count := len(four)
+			if to-i < count {
+				count = 1
 			}
+			var aims [2][len(four)][]float32
+			for n := range 2 * count {
+				aims[n%2][n/2] = c.aims.row(2*i + n)
+			}
+			for k, negative := range drawn {
+				if own, e := &aims[negative&1], c.seen(firstRow+k); count == 1 {
+					four[0] = c.norm.Gaps(own[0], e)
+				} else {
+					c.norm.FourGaps(e, own[0], own[1], own[2], own[3], four)
+				}
+				for n, sum := range four[:count] {
+					c.distances.data[(i+n)*c.distances.stride+1+k] = c.distance(sum)
+				}
+			}
+			i += count
 		}
-		switch {
-		case p == 0:
-			s.simd.Add(aims[0], seen(0), shift)
-			continue
-		case p == 1:
-			copy(aims[1], seen(1))
-			s.simd.Axpy(aims[1], shift, -1)
-		case place < 0:
-			distances[p] = float32(math.Inf(1))
-			continue
+	}
+}
+
+// push finds the loss of the task's slot i, and adds its gradients along the rows as they are seen.
+func (c *contrast) push(i int, slopes *matrix, dMove []float32) {
+	slot, distances := c.slots.from+i, c.distances.row(i)
+	for k, known := range c.isKnown[slot*c.negatives:][:c.negatives] {
+		if known == 1 {
+			distances[1+k] = 1e30 // out of reach, and yet finite
 		}
-		distances[p] = s.distance(s.norm.Gaps(aims[place&1], seen(p)))
 	}
 	var total float32
-	if s.losses[slot], total = s.weigh(weights[1:], distances[1:]); total == 0 {
+	if c.losses[slot], total = c.weigh(c.shares, distances); total == 0 {
 		return
 	}
-
-	own := s.waveSlots*s.places + slot%s.waveSlots*2
-	ends, dShift, dNormal := [2][]float32{s.gradients.row(first), s.gradients.row(first + 1)}, s.gradients.row(own), s.gradients.row(own+1)
-	push := func(dst []float32, p int, weight float32) {
-		if s.Euclidean {
-			weight /= max(distances[p], 1e-30)
-		}
-		s.norm.Push(dst, ends[drawn[p]&1], aims[drawn[p]&1], seen(p), weight)
+	c.shares[0] = -total
+	for k := 0; k < len(distances) && c.Euclidean; k++ {
+		c.shares[k] /= max(distances[k], 1e-30)
 	}
-	clear(s.gradients.data[first*width:][:2*width])
-	for p := 2; p < s.places; p++ {
-		if weights[p] != 0 {
-			push(s.gradients.row(first+p), p, weights[p])
+	ends, aims := [2][]float32{slopes.row(2 * i), slopes.row(2*i + 1)}, [2][]float32{c.aims.row(2 * i), c.aims.row(2*i + 1)}
+	drawn, firstRow := c.negativesOf(slot/c.groupSlots - c.groups.from)
+	for k, share := range c.shares[1:] {
+		if side := drawn[k] & 1; share != 0 {
+			c.norm.Push(slopes.row(firstRow+k), ends[side], aims[side], c.seen(firstRow+k), share)
 		}
 	}
-	pull := space[3*s.places:][:width]
-	push(pull, 1, -total)
-	copy(dShift, ends[0])
-	s.simd.Axpy(dShift, ends[1], -1)
-	s.simd.Add(ends[1], ends[1], pull)
-
-	if s.targets[own] = int32(s.MoveRow(relation)); normal != nil {
-		s.targets[own+1] = int32(s.ProjectionRow(relation))
-		clear(dNormal)
-	}
-	for p, place := range drawn {
-		if p >= 2 && weights[p] == 0 {
-			continue
-		}
-		if s.targets[first+p] = place / 2; normal != nil {
-			g := s.gradients.row(first + p)
-			s.simd.Axpy(dNormal, g, -along[p])
-			s.simd.Axpy(dNormal, entity(p), -s.flatten(g, g, normal))
-		}
-	}
+	c.simd.Axpy(dMove, ends[1], -1)
+	c.norm.Push(ends[1], ends[0], aims[0], c.seen(2*i+1), c.shares[0])
+	c.simd.Add(dMove, dMove, ends[0])
 }
 
 // weigh takes the triple's distance and then its negatives'. It sets each negative's weight, the
@@ -92,7 +166,7 @@ func (s *stepper) weigh(weights, distances []float32) (loss, total float32) {
 	bar, share := s.Margin+distances[0], 1/float32(len(weights)-1)
 	weights[0] = 0
 	for k := 1; k < len(weights); k++ {
-		weights[k] = max(bar-distances[k], -1e30)
+		weights[k] = bar - distances[k]
 	}
 	if s.Sharpness == 0 {
 		for k, violation := range weights {
@@ -102,9 +176,9 @@ func (s *stepper) weigh(weights, distances []float32) (loss, total float32) {
 		}
 		return loss, total
 	}
-	top := slices.Max(weights)
+	top := largest(weights)
 	s.simd.Softmax(weights, s.Sharpness)
-	loss = top - float32(math.Log(float64(slices.Max(weights))))/s.Sharpness
+	loss = top - float32(math.Log(float64(largest(weights))))/s.Sharpness
 	for k := 1; k < len(weights); k++ {
 		if weights[k] < kernels.NegligibleWeight {
 			weights[k] = 0

@@ -7,6 +7,7 @@
 #include "translation.cuh"
 
 constexpr int PLACES = 2 + NEGATIVES;  // of a slot: the head, the tail, and the negatives
+constexpr int GROUP_SLOTS = (NEGATIVES + 1) / 2;
 constexpr float BETA1 = 0.9f, BETA2 = 0.999f, EPSILON = 1e-4f, NEGLIGIBLE = 1.0f / (1 << 12);
 
 struct Step {
@@ -39,7 +40,7 @@ struct Step {
   INLINE int draw(int slot, int* mine) const {
     const int* own = triple(slot);
     int head = own[0], relation = own[1], tail = own[2], before = slot > 0 ? triple(slot - 1)[1] : -1;
-    unsigned random = key(1 + clock[2], slot);
+    unsigned random = key(1 + clock[2], slot / GROUP_SLOTS);
     for (int p = lane(); p < PLACES; p += WARP) {
       int place = 2 * (p == 0 ? head : tail);
       if (p >= 2) {
@@ -156,14 +157,14 @@ KERNEL __launch_bounds__(BLOCK_THREADS) contrast(Step s, float* losses, float ma
 }
 
 // A warp takes a relation's row, or else a place, whose entity it updates if the place owns it.
-KERNEL __launch_bounds__(BLOCK_THREADS) update_rows(Step s, float* means, float* variances, const float* rates, float matrix_rate, int unit_entities) {
+KERNEL __launch_bounds__(BLOCK_THREADS) update_rows(Step s, float* means, float* variances, const float* rates, float matrix_rate) {
   const Model m = s.model;
   int task = blockIdx.x * BLOCK_WARPS + warp(), place = task - m.relations * (1 + PROJECTION_ROWS), row = m.entities + task;
   float rate = *rates;
   bool unit = false;
   if (place >= 0) {
     if (place >= s.batch * PLACES || s.places[place] < 0) return;
-    row = s.places[place] / 2, unit = unit_entities;
+    row = s.places[place] / 2, unit = true;
     if (!__all_sync(ALL_LANES, s.owners[row] == place)) return;
     if (lane() == 0) s.owners[row] = -1;  // leaves no trace of which place won
   } else {

@@ -1,5 +1,5 @@
 // What training and ranking share in the models of kernels/translation.go.
-// Macros: WIDTH; PROJECTION, a kernels.Projection; EUCLIDEAN, 0 or 1.
+// Macros: WIDTH; PROJECTION, a kernels.Projection; EUCLIDEAN, true or false.
 #pragma once
 #include "mma.cuh"
 

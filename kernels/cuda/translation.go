@@ -32,15 +32,8 @@ func modelOf(m kernels.Translation) translationModel {
 	return translationModel{addressOf(m.Weights), int32(m.Entities), int32(m.Relations)}
 }
 
-func asInt(flag bool) int {
-	if flag {
-		return 1
-	}
-	return 0
-}
-
 func translationMacros(m kernels.Translation) string {
-	return fmt.Sprintf("WIDTH=%d PROJECTION=%d EUCLIDEAN=%d", m.Weights.Cols, m.Projection, asInt(m.Euclidean))
+	return fmt.Sprintf("WIDTH=%d PROJECTION=%d EUCLIDEAN=%v", m.Weights.Cols, m.Projection, m.Euclidean)
 }
 
 func (r *recorder) TranslationStep(op kernels.TranslationStep) {
@@ -64,7 +57,7 @@ func (r *recorder) TranslationStep(op kernels.TranslationStep) {
 		r.launch(m, "add_to_entities", tiles, block, step)
 		r.launch(m, "add_to_matrices", dim{X: places/matrixDepth + op.Relations, Y: across, Z: across}, block, step, matrixDepth)
 	}
-	r.launch(m, "update_rows", warpPerRow(op.Rows()-op.Entities+places), block, step, op.Mean, op.Variance, op.Rate, op.MatrixRate, asInt(op.UnitEntities))
+	r.launch(m, "update_rows", warpPerRow(op.Rows()-op.Entities+places), block, step, op.Mean, op.Variance, op.Rate, op.MatrixRate)
 }
 
 func (r *recorder) RankLinks(op kernels.RankLinks) {

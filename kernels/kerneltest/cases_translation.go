@@ -16,15 +16,16 @@ type translationShape struct {
 }
 
 func translationCases() (cases []Case) {
-	hinge := kernels.TranslationSettings{Margin: 0.5, MatrixRate: 1, UnitEntities: true}
+	hinge := kernels.TranslationSettings{Margin: 0.5, MatrixRate: 1}
 	soft := kernels.TranslationSettings{Margin: 0.25, Sharpness: 3, MatrixRate: 0.5}
 	for _, p := range []kernels.Projection{kernels.Unprojected, kernels.OntoPlane, kernels.ByMatrix} {
 		narrow, wide := translationShape{p, false, 300, 6, 7}, translationShape{p, true, 70, 2, 67}
 		cases = append(cases, translationStepCase(narrow, 41, 35, soft), translationStepCase(wide, 9, 1, hinge),
 			linksCase(narrow, 66, 70, 5), linksCase(wide, 3, 4, 72))
 	}
-	// This batch takes the CPU more than one wave.
-	return append(cases, translationStepCase(translationShape{kernels.Unprojected, false, 50, 1, 5}, 110, kernels.MaxNegatives, hinge))
+	// The last batch takes the CPU more than one wave.
+	return append(cases, translationStepCase(translationShape{kernels.Unprojected, false, 50, 1, 5}, 9, kernels.MaxNegatives, hinge),
+		translationStepCase(translationShape{kernels.OntoPlane, false, 300, 6, 7}, 900, 1, soft))
 }
 
 func (t *trial) translation(s translationShape, r role, values func(m kernels.Translation) []float64) kernels.Translation {

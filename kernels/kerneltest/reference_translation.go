@@ -76,7 +76,7 @@ func (r reference) drawnTriples(op kernels.TranslationStep, slot int) [][3]int {
 	at := 3 * kernels.TripleOfSlot(clock, slot, op.Losses.Rows, op.Triples.Rows)
 	triples := [][3]int{{r.integer(op.Triples, at), r.integer(op.Triples, at+1), r.integer(op.Triples, at+2)}}
 	for k := range op.Negatives {
-		entity, side := kernels.Corruption(kernels.CorruptionKey(clock, slot), k, op.Entities)
+		entity, side := kernels.Corruption(kernels.CorruptionKey(clock, slot/kernels.GroupSlots(op.Negatives)), k, op.Entities)
 		t := triples[0]
 		t[2-2*side] = int(entity)
 		if word, bits := kernels.KnownBits(int32(t[0]), int32(t[1]), int32(t[2]), op.Known.Cols); uint32(r.integer(op.Known, word))&bits != bits {
@@ -122,7 +122,7 @@ func (r reference) TranslationStep(op kernels.TranslationStep) {
 func (r reference) sparseAdam(op kernels.TranslationStep, row int, g []float64) {
 	w, mean, variance, rate := r.row(op.Weights, row), r.row(op.Mean, row), r.row(op.Variance, row), r.row(op.Rate, 0)[0]
 	projects, along := row >= op.ProjectionRow(0), 0.0
-	unit := row < op.Entities && op.UnitEntities || projects && op.Projection == kernels.OntoPlane
+	unit := row < op.Entities || projects && op.Projection == kernels.OntoPlane
 	if unit {
 		along = dot(g, w)
 	} else if projects {

@@ -23,8 +23,6 @@ type Settings struct {
 	BatchSize    int     `json:"batch_size"`
 	LearningRate float64 `json:"learning_rate"` // at the start; it falls in a straight line to zero
 	Seed         uint64  `json:"seed"`
-	MatrixRate   float64 `json:"matrix_rate"`
-	Free         bool    `json:"free"`
 }
 
 var projections = map[string]kernels.Projection{"transe": kernels.Unprojected, "transh": kernels.OntoPlane, "transr": kernels.ByMatrix}
@@ -62,18 +60,19 @@ func (s Settings) Validate() error {
 }
 
 func (s Settings) withDefaults(triples int) Settings {
+	const epochs, leastSteps = 100, 500
 	s.Arch, s.Distance, s.Loss = cmp.Or(s.Arch, "transe"), cmp.Or(s.Distance, "l1"), cmp.Or(s.Loss, "softmax")
-	s.Width, s.Negatives = cmp.Or(s.Width, 128), cmp.Or(s.Negatives, 32)
+	s.Width, s.Negatives, s.LearningRate = cmp.Or(s.Width, 256), cmp.Or(s.Negatives, 64), cmp.Or(s.LearningRate, 0.025)
 	s.BatchSize = min(cmp.Or(s.BatchSize, min(max(triples/16, 256), 4096)), triples)
-	s.Epochs, s.LearningRate, s.MatrixRate = cmp.Or(s.Epochs, 100), cmp.Or(s.LearningRate, 0.01), cmp.Or(s.MatrixRate, 0.1)
-	unit := 1.0
+	s.Epochs = cmp.Or(s.Epochs, max(epochs, leastSteps*s.BatchSize/triples))
+	span := 1.0 // about the length of a unit row, by the distance in use
 	if s.Distance == "l1" {
-		unit = math.Sqrt(float64(s.Width))
+		span = math.Sqrt(float64(s.Width))
 	}
 	if s.Loss == "softmax" {
-		s.Sharpness = cmp.Or(s.Sharpness, 10/unit)
+		s.Sharpness = cmp.Or(s.Sharpness, 8/span)
 	} else {
-		s.Margin = cmp.Or(s.Margin, 0.3*unit)
+		s.Margin = cmp.Or(s.Margin, 0.4*span)
 	}
 	return s
 }

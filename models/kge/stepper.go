@@ -25,6 +25,10 @@ type Stepper struct {
 	loss                  float64 // of the last step that has come back
 }
 
+// matrixRate slows TransR's matrices. Adam moves each of their many weights by the full rate, which
+// would scramble a projection within a few steps.
+const matrixRate = 0.005
+
 type stepPorts struct{ clocks, rates, losses engine.Tensor }
 
 type flight struct {
@@ -109,7 +113,7 @@ func (s *Stepper) record(g *engine.Graph, count int) stepPorts {
 	op := kernels.TranslationStep{
 		Translation: s.model.shape, Mean: s.mean.Tensor, Variance: s.variance.Tensor, Sums: s.sums.Tensor, Losses: p.losses.Tensor,
 		Triples: s.triples.Tensor, Known: s.filter.Tensor, Negatives: o.Negatives,
-		TranslationSettings: kernels.TranslationSettings{Margin: float32(o.Margin), Sharpness: float32(o.Sharpness), MatrixRate: float32(o.MatrixRate), UnitEntities: !o.Free},
+		TranslationSettings: kernels.TranslationSettings{Margin: float32(o.Margin), Sharpness: float32(o.Sharpness), MatrixRate: matrixRate},
 	}
 	if op.Drawn = g.Temporary(kernels.Tensor{DType: kernels.I32, Rows: 1, Cols: op.DrawnWords()}); op.Projection == kernels.ByMatrix {
 		op.Projected = g.Temporary(kernels.Tensor{DType: kernels.F32, Rows: o.BatchSize * (2 + o.Negatives), Cols: o.Width})

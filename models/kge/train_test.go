@@ -171,7 +171,7 @@ func TestUMLS(t *testing.T) {
 	read := func(name string) iter.Seq2[graph.Triple, error] {
 		return graph.ReadTriples([]input.File{{Path: filepath.Join(dir, "kg-umls", name)}})
 	}
-	m := must(Train(t.Context(), enginetest.CPU(t), factsOf(read("train.txt")), Options{Dev: read("valid.txt")}))
+	m := must(Train(t.Context(), enginetest.CPU(t), factsOf(read("train.txt")), Options{Settings: Settings{Epochs: 30}, Dev: read("valid.txt")}))
 	defer m.Close()
 	if s := must(m.Evaluate(t.Context(), read("test.txt"))); s.Hits10 < 0.97 || s.MRR < 0.72 {
 		t.Errorf("%+v", s)

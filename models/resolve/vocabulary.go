@@ -111,10 +111,11 @@ func choose(matches []match, threshold float64) Link {
 	return link
 }
 
-// The headings of a vocabulary's columns, each list in order of preference.
+// The headings of a vocabulary's columns, each list in order of preference. One that starts with a space
+// is the end of a heading.
 var (
-	codeHeadings    = []string{"code", "concept code", "concept id", "cui", "id", "编码", "代码"}
-	nameHeadings    = []string{"name", "term", "concept name", "preferred name", "label", "display", "description", "str", "名称"}
+	codeHeadings    = []string{"code", "concept code", "concept id", "cui", "id", "编码", "代码", " code", " id"}
+	nameHeadings    = []string{"name", "term", "concept name", "preferred name", "label", "display", "description", "str", "名称", " name", " term", " description"}
 	synonymHeadings = []string{"synonyms", "synonym", "aliases", "alias"}
 	typeHeadings    = []string{"type"}
 )
@@ -163,7 +164,8 @@ func termColumnsOf(cells []string) (c termColumns, isHeader bool) {
 	find := func(headings []string) int {
 		for _, heading := range headings {
 			if i := slices.IndexFunc(cells, func(cell string) bool {
-				return strings.EqualFold(strings.ReplaceAll(strings.TrimSpace(cell), "_", " "), heading)
+				cell = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(cell), "_", " "))
+				return cell == heading || heading[0] == ' ' && strings.HasSuffix(cell, heading)
 			}); i >= 0 {
 				return i
 			}

@@ -18,7 +18,9 @@ from sklearn.preprocessing import normalize
 
 from tables import Row, Workshop
 
-THRESHOLDS = [step / 100 for step in range(36, 90, 3)]
+THRESHOLDS = [step / 100 for step in range(40, 80, 4)]
+# What `graph resolve --arch` trains. Training it once saves doing so for each threshold.
+EMBEDDING = ["--width", 64, "--negatives", 16, "--epochs", 50, "--sharpness", 0.5, "--learning-rate", 0.01, "--quiet"]
 Pairs = set[tuple[str, str]]
 Method = Callable[[float], Pairs]  # the pairs that it merges at a threshold
 
@@ -68,7 +70,7 @@ def resolved(workshop: Workshop, arch: str, graph: Path, threshold: float) -> Pa
     """A threshold of 0 takes the default."""
     choice: list[object] = ["--arch", arch]
     if arch != "none":
-        choice = ["--model", workshop.train(f"{graph.name}-{arch}", "graph", graph, "--arch", arch, "--quiet")]
+        choice = ["--model", workshop.train(f"{graph.name}-{arch}", "graph", graph, "--arch", arch, *EMBEDDING)]
     out = workshop.work / "resolved"
     workshop.medley("graph", "resolve", graph, *choice, "--threshold", threshold, "--out", out, "--quiet")
     nodes = read_records(out / "nodes.jsonl")

@@ -19,7 +19,7 @@ type TranslationSet struct {
 type Norm struct {
 	Gaps     func(a, b []float32) float32                    // the sum of f(a - b)
 	FourGaps func(e, a, b, c, d []float32, sums *[4]float32) // Gaps from e to each of four
-	// Push sets dst to scale sign(aim - e) for L1 and to scale (aim - e) for L2, and takes it from back.
+	// Push adds scale sign(aim - e) for L1, or scale (aim - e) for L2, to dst, and takes it from back.
 	Push func(dst, back, aim, e []float32, scale float32)
 }
 
@@ -64,13 +64,13 @@ func pushL1(dst, back, aim, e []float32, scale float32) {
 		} else if aim[i] < e[i] {
 			push = -scale
 		}
-		dst[i], back[i] = push, back[i]-push
+		dst[i], back[i] = dst[i]+push, back[i]-push
 	}
 }
 
 func pushL2(dst, back, aim, e []float32, scale float32) {
 	for i := range dst {
-		dst[i] = scale * (aim[i] - e[i])
-		back[i] -= dst[i]
+		push := scale * (aim[i] - e[i])
+		dst[i], back[i] = dst[i]+push, back[i]-push
 	}
 }

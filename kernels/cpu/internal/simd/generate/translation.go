@@ -32,7 +32,7 @@ func (s isa) norm(name string, adder func() func(total, gap vector), sloper func
 		slope := sloper(s.scalar("scale"))
 		s.each([]string{"dst", "back", "aim", "e"}, func(w window, at []Mem) {
 			push := slope(s.sub(w.load(at[2]), w.load(at[3])))
-			w.store(at[0], push)
+			w.store(at[0], s.add(w.load(at[0]), push))
 			w.store(at[1], s.sub(w.load(at[1]), push))
 		})
 	})
