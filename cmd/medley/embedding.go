@@ -22,10 +22,10 @@ func (a *app) trainEmbeddingCommand() *cobra.Command {
 	flags.StringVar(&s.Loss, "loss", "", "softmax (default), or the papers' margin")
 	flags.Float64Var(&s.Margin, "margin", 0, "`distance` by which a triple should beat its negatives")
 	flags.Float64Var(&s.Sharpness, "sharpness", 0, "the softmax's `factor` on distances")
-	flags.IntVar(&s.Negatives, "negatives", 0, "corrupted triples for each true one (default 64)")
+	flags.IntVar(&s.Negatives, "negatives", 0, "corrupted triples for each true one (default 32)")
 	flags.IntVar(&s.Epochs, "epochs", 0, "passes over the triples (default 100; more for little data)")
 	flags.IntVar(&s.BatchSize, "batch-size", 0, "triples in a step (default: a sixteenth of them, from 256 to 4096)")
-	flags.Float64Var(&s.LearningRate, "learning-rate", 0, "first learning rate, which falls to zero (default 0.025)")
+	flags.Float64Var(&s.LearningRate, "learning-rate", 0, "first learning rate, which falls to zero (default 0.01)")
 	flags.BoolVar(&o.Resume, "resume", false, "go on from MODEL.partial, if it is there")
 	flags.DurationVar(&o.CheckpointEvery, "checkpoint-every", 2*time.Minute, "time between checkpoints")
 	return command

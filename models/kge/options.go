@@ -62,7 +62,7 @@ func (s Settings) Validate() error {
 func (s Settings) withDefaults(triples int) Settings {
 	const epochs, leastSteps = 100, 500
 	s.Arch, s.Distance, s.Loss = cmp.Or(s.Arch, "transe"), cmp.Or(s.Distance, "l1"), cmp.Or(s.Loss, "softmax")
-	s.Width, s.Negatives, s.LearningRate = cmp.Or(s.Width, 256), cmp.Or(s.Negatives, 64), cmp.Or(s.LearningRate, 0.025)
+	s.Width, s.Negatives, s.LearningRate = cmp.Or(s.Width, 256), cmp.Or(s.Negatives, 32), cmp.Or(s.LearningRate, 0.01)
 	s.BatchSize = min(cmp.Or(s.BatchSize, min(max(triples/16, 256), 4096)), triples)
 	s.Epochs = cmp.Or(s.Epochs, max(epochs, leastSteps*s.BatchSize/triples))
 	span := 1.0 // about the length of a unit row, by the distance in use
@@ -70,7 +70,7 @@ func (s Settings) withDefaults(triples int) Settings {
 		span = math.Sqrt(float64(s.Width))
 	}
 	if s.Loss == "softmax" {
-		s.Sharpness = cmp.Or(s.Sharpness, 8/span)
+		s.Sharpness = cmp.Or(s.Sharpness, 7/span)
 	} else {
 		s.Margin = cmp.Or(s.Margin, 0.4*span)
 	}

@@ -27,7 +27,7 @@ type Stepper struct {
 
 // matrixRate slows TransR's matrices. Adam moves each of their many weights by the full rate, which
 // would scramble a projection within a few steps.
-const matrixRate = 0.005
+const matrixRate = 0.001
 
 type stepPorts struct{ clocks, rates, losses engine.Tensor }
 

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import combinations
@@ -11,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import cdist
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from tables import Row, Workshop
 
-THRESHOLDS = [step / 100 for step in range(40, 80, 4)]
+THRESHOLDS = [step / 100 for step in range(40, 92, 4)]
+BASELINES = ["edit distance", "trigrams", "TF-IDF trigrams"]
+ARCHS = ["none", "transe", "transh", "transr"]
 # What `graph resolve --arch` trains. Training it once saves doing so for each threshold.
 EMBEDDING = ["--width", 64, "--negatives", 16, "--epochs", 50, "--sharpness", 0.5, "--learning-rate", 0.01, "--quiet"]
 Pairs = set[tuple[str, str]]
@@ -62,16 +63,17 @@ def build(workshop: Workshop, name: str, triples: Path) -> Path:
 
 
 def resolver(workshop: Workshop, arch: str, part: Part) -> Method:
-    return partial(resolved, workshop, arch, part.graph)
+    choice = ("--arch", arch)
+    if arch != "none":
+        model = workshop.train(f"{part.graph.name}-{arch}", "graph", part.graph, *choice, *EMBEDDING)
+        choice = ("--model", str(model))
+    return partial(resolved, workshop, choice, part.graph)
 
 
 @cache
-def resolved(workshop: Workshop, arch: str, graph: Path, threshold: float) -> Pairs:
+def resolved(workshop: Workshop, choice: tuple[str, str], graph: Path, threshold: float) -> Pairs:
     """A threshold of 0 takes the default."""
-    choice: list[object] = ["--arch", arch]
-    if arch != "none":
-        choice = ["--model", workshop.train(f"{graph.name}-{arch}", "graph", graph, "--arch", arch, *EMBEDDING)]
-    out = workshop.work / "resolved"
+    out = workshop.work / f"resolved-{threshold}"
     workshop.medley("graph", "resolve", graph, *choice, "--threshold", threshold, "--out", out, "--quiet")
     nodes = read_records(out / "nodes.jsonl")
     return pairs_within({name: node["id"] for node in nodes for name in [node["name"], *node.get("aliases", [])]})
@@ -81,6 +83,9 @@ def baseline(kind: str, part: Part) -> Method:
     """Compares all pairs of the scored names, and has no guards."""
     names = sorted(part.concepts)
     if kind == "edit distance":
+        from rapidfuzz.distance import Levenshtein
+        from rapidfuzz.process import cdist
+
         similarity = cdist(names, names, scorer=Levenshtein.normalized_similarity)
     else:
         vectorizer = TfidfVectorizer if "TF-IDF" in kind else CountVectorizer
@@ -90,11 +95,12 @@ def baseline(kind: str, part: Part) -> Method:
 
 
 def compare(workshop: Workshop, data: str, tuning: Part, test: Part, reference: str) -> Iterator[Row]:
-    methods = {f"{kind} alone": partial(baseline, kind) for kind in ("edit distance", "trigrams", "TF-IDF trigrams")}
-    methods |= {f"--arch {arch}": partial(resolver, workshop, arch) for arch in ("none", "transe", "transh", "transr")}
+    methods = {f"{kind} alone": partial(baseline, kind) for kind in BASELINES}
+    methods |= {f"--arch {arch}": partial(resolver, workshop, arch) for arch in ARCHS}
     for name, method in methods.items():
-        tune = method(tuning)
-        thresholds = [max((tuning.scores(tune(threshold))[0], threshold) for threshold in THRESHOLDS)[1]]
+        with ThreadPoolExecutor() as pool:
+            tried = [tuning.scores(pairs)[0] for pairs in pool.map(method(tuning), THRESHOLDS)]
+        thresholds = [THRESHOLDS[tried.index(max(tried))]]
         for threshold in thresholds + [0] * (name in ("--arch none", "--arch transh")):
             f1, precision, recall = test.scores(method(test)(threshold))
             measure = f"F1 at {threshold or 'the default'} (precision {precision:.3f}, recall {recall:.3f})"
