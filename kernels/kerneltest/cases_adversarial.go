@@ -10,10 +10,10 @@ import (
 func adversarialCases() []Case {
 	least := kernels.GANShape{Features: 4, Classes: 1, Components: 1, Latent: 4, Hidden: 4}
 	odd := kernels.GANShape{Features: 12, Classes: 3, Components: 5, Latent: 8, Hidden: 20}
-	broad := kernels.GANShape{Features: 140, Classes: 5, Components: 20, Latent: 64, Hidden: 100}
+	broad := kernels.GANShape{Features: 140, Classes: 5, Components: 20, Latent: 64, Hidden: 256}
 	long := kernels.GANShape{Features: 2052, Classes: 2, Components: 2, Latent: 4, Hidden: 8}
 	return []Case{
-		trainGANCase(least, 2, 1), trainGANCase(odd, 70, 2), trainGANCase(broad, 6, 2), trainGANCase(long, 2, 1),
+		trainGANCase(least, 2, 1), trainGANCase(odd, 70, 2), trainGANCase(broad, 4, 2), trainGANCase(long, 2, 1),
 		ganGradientCase(odd, "critic"), ganGradientCase(odd, "generator"),
 		generateCase(least, 2), generateCase(odd, 100),
 	}
