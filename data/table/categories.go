@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A column of more texts than guessedCategories, or whose texts seldom come twice, probably holds
@@ -17,8 +19,11 @@ type census struct {
 	spellings      map[string]bool // at most one more than mostCategories
 }
 
+// categoryText keeps a cell as it is spelt, so that it can be written back.
+func categoryText(cell string) string { return norm.NFC.String(strings.TrimSpace(cell)) }
+
 func (c *census) add(cell string) {
-	cell = strings.TrimSpace(cell)
+	cell = categoryText(cell)
 	switch kind, _ := classify(cell); {
 	case kind == text || strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"):
 		c.texts++
@@ -114,7 +119,7 @@ func (g *gridFile) takeCensus() ([]census, error) {
 
 // code takes a text that the schema lacks for a missing value.
 func (g *gridFile) code(i int, cell string) float64 {
-	if code, known := g.codes[i][strings.TrimSpace(cell)]; known {
+	if code, known := g.codes[i][categoryText(cell)]; known {
 		return float64(code)
 	}
 	return math.NaN()

@@ -24,6 +24,7 @@ func TestCategories(t *testing.T) {
 		{"named codes", visits, Options{Mixed: true, Categorical: []string{"Ward"}}, "...a[2 61 1 0] b[1 NaN 0 1]..."},
 		{"the label is no category", visits, Options{Mixed: true, Categorical: []string{"label"}}, "...not a column of values..."},
 		{"a stored list", visits, Options{Schema: stored}, "sex [0] [1] [NaN]"},
+		{"accents in either form", "a,b\né,1\ne\u0301,2\n", Options{Mixed: true}, "a,b [0 1] [0 2]"},
 		{"only text", "sex,blood\nM,A\nF,A\nM,B\n", Options{Mixed: true}, "sex,blood [1 0] [0 0] [1 1]"},
 		{"a slip among numbers", "a,b\n1,2\n3,Smith\n5,6\n", Options{Mixed: true}, `...t:3: column 2 ("b") holds text...`},
 		{"names", names, Options{Mixed: true}, "...may identify rows..."},

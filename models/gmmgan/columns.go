@@ -1,7 +1,6 @@
 package gmmgan
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -240,5 +239,6 @@ func (s *settings) decode(features []float32) []float64 {
 func (c *column) valid(categories int) bool {
 	q := c.Quantiles
 	return c.Categories == categories && c.Least <= c.Most && c.Decimals >= 0 && (categories == 0 || c.features() == categories) &&
-		(q == nil || len(q) > 1 && slices.IsSorted(q) && cmp.Or(q[0]-c.Least, q[len(q)-1]-c.Most) == 0) && (!c.varies() || c.Deviation > 0)
+		(q == nil || len(q) > 1 && slices.IsSorted(q) && q[0] == c.Least && q[len(q)-1] == c.Most) &&
+		(!c.varies() || q != nil || c.Deviation > 0)
 }

@@ -112,7 +112,9 @@ def grid_rows(workshop: Workshop) -> Iterator[Row]:
         near, least = [], []
         for seed in FEW_SEEDS if "ranks" in without else SEEDS:
             random, data = np.random.default_rng(seed), workshop.work / f"gan-grid-{seed}.csv"
-            points = GRID_STEP * random.integers(-2, 3, (GRID_ROWS, 2)) + random.normal(0, GRID_DEVIATION, (GRID_ROWS, 2))
+            points = GRID_STEP * random.integers(-2, 3, (GRID_ROWS, 2)) + random.normal(
+                0, GRID_DEVIATION, (GRID_ROWS, 2)
+            )
             np.savetxt(data, points, "%.5f", ",", header="x,y", comments="")
             made = synthetic(workshop, data, seed, without).to_numpy()
             modes = np.clip(np.round(made / GRID_STEP), -2, 2).astype(int)
@@ -146,7 +148,10 @@ def forest_rows(workshop: Workshop, data: str) -> Iterator[Row]:
         if not workshop.quick:
             drawn = ctgan(workshop, s)
             add("CTGAN's rows alone", s.score(drawn.head(len(s.train))))
-            add("balanced by CTGAN", s.score(s.train, *(drawn[drawn.label == k].head(n) for k, n in s.lacking().items())))
+            add(
+                "balanced by CTGAN",
+                s.score(s.train, *(drawn[drawn.label == k].head(n) for k, n in s.lacking().items())),
+            )
     for (method, measure), values in scores.items():
         yield spread(data, method, measure, values)
 
