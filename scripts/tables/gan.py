@@ -12,6 +12,7 @@ from tables import Row, Workshop
 
 SEEDS, FEW_SEEDS = range(5), range(2)
 PARTS = ("mixture", "pull", "penalty", "average", "ranks", "calibration")
+GRID_WITHOUT = ("", "mixture", "ranks,calibration", "ranks,calibration,mixture")
 GRID_STEP, GRID_DEVIATION, GRID_ROWS = 2, 0.05, 10_000
 CTGAN_SETTINGS = {"cardiotocography": {"epochs": 300}, "ECG5000": {"epochs": 100, "batch_size": 100}}
 
@@ -108,7 +109,7 @@ def spread(data: str, method: str, measure: str, scores: list[float]) -> Row:
 
 
 def grid_rows(workshop: Workshop) -> Iterator[Row]:
-    for without in ("", "mixture", "ranks,calibration", "ranks,calibration,mixture"):
+    for without in GRID_WITHOUT:
         near, least = [], []
         for seed in FEW_SEEDS if "ranks" in without else SEEDS:
             random, data = np.random.default_rng(seed), workshop.work / f"gan-grid-{seed}.csv"
