@@ -25,11 +25,11 @@ import (
 
 // trial gathers the answers that arrive between from and until.
 type trial struct {
-	url         string
-	client      http.Client
-	bodies      [][]byte
-	sent        atomic.Int64
-	from, until time.Time
+	url          string
+	client       http.Client
+	bodies       [][]byte
+	sent, served atomic.Int64 // in all
+	from, until  time.Time
 
 	mutex     sync.Mutex
 	statuses  map[int]int // 0 is no answer
@@ -41,6 +41,7 @@ func main() {
 	rate := flag.Float64("rate", 0, "requests a second, in place of -clients")
 	length := flag.Duration("for", 20*time.Second, "how long to measure")
 	warmUp := flag.Duration("warm", 3*time.Second, "how long to send before that")
+	pid := flag.Int("pid", 0, "the server's process, to report its processor time on Linux")
 	if flag.Parse(); flag.NArg() != 2 {
 		log.Fatal("usage: load [flags] URL NOTES.txt")
 	}
@@ -53,7 +54,7 @@ func main() {
 		body, _ := json.Marshal(map[string]string{"text": strings.TrimSpace(line)})
 		t.bodies = append(t.bodies, body)
 	}
-	began := time.Now()
+	began, usedBefore := time.Now(), processorTime(*pid)
 	t.from, t.until = began.Add(*warmUp), began.Add(*warmUp+*length)
 	var running sync.WaitGroup
 	for i := 0; *rate > 0 && time.Now().Before(t.until); i++ {
@@ -73,7 +74,20 @@ func main() {
 	}
 	slices.Sort(t.latencies)
 	percentile := func(p int) float64 { return t.latencies[len(t.latencies)*p/100].Seconds() * 1000 }
-	fmt.Printf("%.1f notes/s, p50 %.1f ms, p99 %.1f ms, statuses %v\n", float64(len(t.latencies))/length.Seconds(), percentile(50), percentile(99), t.statuses)
+	fmt.Printf("%.1f notes/s, p50 %.1f ms, p99 %.1f ms, statuses %v", float64(len(t.latencies))/length.Seconds(), percentile(50), percentile(99), t.statuses)
+	if *pid > 0 {
+		fmt.Printf(", %.2f ms of processor a note", (processorTime(*pid)-usedBefore).Seconds()*1000/float64(t.served.Load()))
+	}
+	fmt.Println()
+}
+
+func processorTime(pid int) time.Duration {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	var user, system time.Duration
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 12 {
+		_, _ = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
+	}
+	return (user + system) * 10 * time.Millisecond
 }
 
 func (t *trial) send() {
@@ -83,6 +97,9 @@ func (t *trial) send() {
 			status = response.StatusCode
 		}
 		_ = response.Body.Close()
+	}
+	if status == http.StatusOK {
+		t.served.Add(1)
 	}
 	if now := time.Now(); now.After(t.from) && now.Before(t.until) {
 		t.mutex.Lock()
