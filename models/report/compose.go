@@ -20,7 +20,7 @@ const (
 	mostRecords = 3
 )
 
-var emptyOpening = regexp.MustCompile(`(?i)^there (is|are) (an? )?`)
+var emptyOpening = regexp.MustCompile(`(?i)^there (is|are) (also )?(an? )?`)
 
 // candidate is a sentence that the guard admits.
 type candidate struct {
@@ -166,12 +166,13 @@ func (c *composer) copies() (copies []*candidate) {
 	return copies
 }
 
-// stateFindings gives each finding that matters the best sentence that states it. Every tag matters.
+// stateFindings states every tag, the sentences that reports seldom pass over in silence, and each
+// finding that they usually repeat or that is unknown.
 func (c *composer) stateFindings() {
 	for i, s := range c.statements {
+		whole := c.Tags || c.Options().Kind == Tags || c.Customs.Notable.chance(alarming(s)) > significant
 		for j, p := range s.phrases {
-			at := place{i, j}
-			if (c.guard.carried(p) >= significant || p.abnormal() && (c.Tags || c.Options().Kind == Tags)) && !c.states(at) {
+			if at := (place{i, j}); p.abnormal() && (whole || c.Customs.repeated(p)) && !c.states(at) {
 				c.takeBest(-1, func(s *candidate) bool { return slices.Contains(s.stated, at) })
 			}
 		}
@@ -225,8 +226,8 @@ func (c *composer) restate(copies []*candidate) {
 	}
 }
 
-// order puts the input's own sentences first. Each other goes where the neighbours have its content
-// cluster, or failing that where all reports do.
+// order puts the input's own sentences first, and a text's findings in its order. Each other goes where the neighbours
+// have its content cluster, or failing that where all reports do.
 func (c *composer) order(near []neighbour) {
 	const ofAllReports = 0.01
 	for _, s := range c.chosen {
@@ -240,6 +241,9 @@ func (c *composer) order(near []neighbour) {
 			}
 		}
 		s.position = sum / total
+		if len(s.stated) > 0 && c.Options().Kind == Text {
+			s.position = float64(s.stated[0].statement - len(c.statements))
+		}
 	}
 	slices.SortStableFunc(c.chosen, func(a, b *candidate) int { return cmp.Compare(a.position, b.position) })
 }

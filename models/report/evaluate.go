@@ -20,6 +20,8 @@ type Scores struct {
 	// Contradictions counts the drafts that, read whole by the assertion rules, flip a word of their
 	// input or have a side or number that it lacks.
 	Contradictions int `json:"contradictions"`
+	// Silent counts the drafts that state no finding, where the written report states one.
+	Silent int `json:"silent"`
 }
 
 // Evaluate scores the drafts of the records that have both an input and a report.
@@ -33,8 +35,12 @@ func (m *Model) Evaluate(ctx context.Context, pairs iter.Seq2[Record, error], re
 		if strings.EqualFold(r.Class, "normal") || r.Class == "" && len(findings(parse(r.Report))) == 0 {
 			part = &s.Normal
 		}
+		drafted := parse(r.draft.Text)
+		if len(findings(drafted)) == 0 && len(findings(parse(r.Report))) > 0 {
+			s.Silent++
+		}
 		s.Add(r.Report, r.draft.Text)
-		if part.Add(r.Report, r.draft.Text); contradicts(parse(r.draft.Text), r.statements) {
+		if part.Add(r.Report, r.draft.Text); contradicts(drafted, r.statements) {
 			s.Contradictions++
 		}
 	}
@@ -48,6 +54,6 @@ func (s *Scores) WriteTable(w io.Writer) error {
 	for i, part := range []score.Texts{s.Texts, s.Normal, s.Abnormal} {
 		fmt.Fprintf(table, "%s\t%.4f\t%.4f\t%d\n", []string{"all", "normal", "abnormal"}[i], part.BLEU4, part.RougeL, part.Records)
 	}
-	fmt.Fprintf(table, "\ndrafts that contradict their input: %d\n", s.Contradictions)
+	fmt.Fprintf(table, "\ndrafts that contradict their input: %d\ndrafts with no finding, where the report has one: %d\n", s.Contradictions, s.Silent)
 	return table.Flush()
 }

@@ -1,10 +1,8 @@
 package report
 
-import (
-	"cmp"
-	"maps"
-	"slices"
-)
+import "slices"
+
+const allClear = "-"
 
 // A reassurance is something that a report can say is well: "=heart" calls the heart normal, "-effus"
 // denies an effusion, and "-" denies any abnormality.
@@ -12,7 +10,7 @@ func (p phrase) reassurances() (keys []string) {
 	for _, w := range p.words {
 		switch {
 		case p.denies() && w.role == general:
-			keys = append(keys, "-")
+			keys = append(keys, allClear)
 		case p.denies() && (w.role == finding || w.role == site && p.bare()):
 			keys = append(keys, "-"+w.term)
 		case !p.denies() && w.role == site && p.has(normal):
@@ -53,59 +51,6 @@ func includes(all, some []string) bool {
 	return !slices.ContainsFunc(some, func(word string) bool { return !slices.Contains(all, word) })
 }
 
-// customs are what the training reports do, given their inputs' findings.
-type customs struct {
-	Routine  []string          `json:"routine"` // the reassurances that are common, sorted
-	Findings map[string]custom `json:"findings"`
-}
-
-type custom struct {
-	Carried float32 `json:"carried"` // the chance that the report repeats it
-	Beside  []int   `json:"beside"`  // the routine reassurances that go with it
-}
-
-const (
-	routineShare   = 0.005 // of the reports
-	leastLift      = 0.3   // how often a reassurance must come with a finding, against its usual rate
-	unknownCarried = 0.7
-	significant    = 0.5 // a finding that is carried this often must be in the draft
-)
-
-func learnCustoms(sources, targets [][]statement) customs {
-	given, totals := make([][]string, len(targets)), map[string]int{}
-	for i, target := range targets {
-		given[i] = gather(target, phrase.reassurances)
-		for _, key := range given[i] {
-			totals[key]++
-		}
-	}
-	maps.DeleteFunc(totals, func(_ string, count int) bool { return float64(count) < routineShare*float64(len(targets)) })
-	c := customs{slices.Sorted(maps.Keys(totals)), map[string]custom{}}
-	having := map[string][]int{}
-	for i, source := range sources {
-		for _, term := range findings(source) {
-			having[term] = append(having[term], i)
-		}
-		given[i] = append(given[i], findings(targets[i])...)
-	}
-	for term, records := range having {
-		together := map[string]int{}
-		for _, i := range records {
-			for _, key := range given[i] {
-				together[key]++
-			}
-		}
-		learnt := custom{Carried: float32((float64(together[term]) + unknownCarried) / float64(len(records)+1))}
-		for k, key := range c.Routine {
-			if expected := float64(len(records)*totals[key]) / float64(len(targets)); float64(together[key]) >= leastLift*expected {
-				learnt.Beside = append(learnt.Beside, k)
-			}
-		}
-		c.Findings[term] = learnt
-	}
-	return c
-}
-
 // place is a phrase of the input.
 type place struct{ statement, phrase int }
 
@@ -116,6 +61,7 @@ type guard struct {
 	findings []string
 	affected []string // the sites that have a finding
 	said     []string // the input's own reassurances
+	grave    bool     // reports of such an input mostly give no all-clear
 }
 
 func newGuard(c *customs, input []statement) *guard {
@@ -124,19 +70,7 @@ func newGuard(c *customs, input []statement) *guard {
 			return nil
 		}
 		return p.terms(site)
-	}), gather(input, phrase.reassurances)}
-}
-
-// carried returns the greatest chance that a report would repeat one of the phrases' findings.
-func (g *guard) carried(phrases ...phrase) (chance float64) {
-	for _, p := range phrases {
-		for _, term := range p.terms(finding) {
-			if p.abnormal() {
-				chance = max(chance, cmp.Or(float64(g.Findings[term].Carried), unknownCarried))
-			}
-		}
-	}
-	return chance
+	}), gather(input, phrase.reassurances), slices.ContainsFunc(input, func(s statement) bool { return c.Grave.chance(alarming(s)) > 0.5 })}
 }
 
 // admits reports whether a sentence may be in the draft, and which of the input's phrases it states.
@@ -178,7 +112,7 @@ func supports(source, claim phrase, sided bool) bool {
 	switch {
 	case source.assertion != claim.assertion || !source.denies() && source.cue != claim.cue:
 		return false
-	case !slices.Equal(distinct(source.terms(finding, general, normal)), distinct(claim.terms(finding, general, normal))):
+	case !slices.Equal(slices.Sorted(slices.Values(source.terms(finding, general, normal))), slices.Sorted(slices.Values(claim.terms(finding, general, normal)))):
 		return false
 	case !includes(source.terms(site, minor), claim.terms(site, minor)) || sided && !slices.Equal(details, claim.terms(detail)):
 		return false
@@ -204,7 +138,7 @@ func (g *guard) mayReassure(p phrase) bool {
 			continue
 		}
 		k, routine := slices.BinarySearch(g.Routine, key)
-		if !routine || slices.ContainsFunc(g.findings, func(term string) bool { return !slices.Contains(g.Findings[term].Beside, k) }) {
+		if !routine || key == allClear && g.grave || slices.ContainsFunc(g.findings, func(term string) bool { return !slices.Contains(g.Beside[term], k) }) {
 			return false
 		}
 	}

@@ -10,9 +10,9 @@ import (
 // lenient has seen every reassurance of the sentence beside every finding of the input, so that only
 // the rules about words decide.
 func lenient(input []statement, s statement) *customs {
-	c := &customs{gather([]statement{s}, phrase.reassurances), map[string]custom{}}
+	c := &customs{gather([]statement{s}, phrase.reassurances), map[string][]int{}, nil, nil, nil}
 	for _, term := range findings(input) {
-		c.Findings[term] = custom{Beside: []int{0, 1, 2, 3, 4, 5, 6, 7}}
+		c.Beside[term] = []int{0, 1, 2, 3, 4, 5, 6, 7}
 	}
 	return c
 }
@@ -34,7 +34,7 @@ func TestGuard(t *testing.T) {
 		{"No pneumothorax, mild cardiomegaly.", "Mild cardiomegaly.", "No cardiomegaly."},
 		{"No consolidation, suspicious opacity, or effusion.", "No effusion.", "Suspicious opacity.|Effusion."},
 		{"Family history of lung cancer.", "Family history of cancer.", "Lung cancer.|History of lung cancer."},
-		{"Right effusion.", "Effusion.", "No change in right effusion.|Sternotomy wires are intact.|Discussed with Dr. Ames."},
+		{"Right effusion.", "Effusion.", "Effusion effusion.|No change in right effusion.|Sternotomy wires are intact.|Discussed with Dr. Ames."},
 		{"左侧胸腔积液。未见气胸。", "左侧胸腔积液。|未见气胸。|心脏大小正常。", "右侧胸腔积液。|未见积液。|气胸。"},
 	} {
 		input := parse(c.input)

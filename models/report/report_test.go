@@ -128,6 +128,28 @@ func TestCustomsKeepOutWhatWordsCannot(t *testing.T) {
 	}
 }
 
+func TestAFindingThatReportsRewordIsStated(t *testing.T) {
+	training := slices.Repeat([]Record{
+		{Input: "Granuloma. No effusion.", Report: "No effusion."}, {Input: "Granuloma. Opacity. No effusion.", Report: "Pneumonia. No effusion."},
+	}, 5)
+	got := drafts(t, trained(t, enginetest.CPU(t), Options{}, training), Record{Input: "Opacity. It may be old. Granuloma. No effusion."}, training[1])
+	if !strings.HasPrefix(got[0].Text, "Opacity. It may be old.") || got[1].Text != "Opacity. No effusion." {
+		t.Errorf("got %q and %q", got[0].Text, got[1].Text)
+	}
+}
+
+func TestAGraveFindingGetsNoAllClear(t *testing.T) {
+	training := slices.Repeat([]Record{
+		{Input: "Stable opacity.", Report: "No acute disease."}, {Input: "Large stable scar.", Report: "No acute disease."},
+		{Input: "Large opacity.", Report: "Pneumonia."},
+	}, 5)
+	training = append(training, Record{Input: "Large opacity.", Report: "No acute disease."})
+	got := drafts(t, trained(t, enginetest.CPU(t), Options{}, training), training[:3]...)
+	if got[0].Text != "No acute disease." || got[2].Text != "Large opacity." {
+		t.Errorf("got %q and %q", got[0].Text, got[2].Text)
+	}
+}
+
 func TestEdges(t *testing.T) {
 	device := enginetest.CPU(t)
 	if _, err := Train(t.Context(), device, infer.Each([]Record{{Input: "x"}, {Report: "y"}}), Options{}); !errors.Is(err, ErrNoPairs) {

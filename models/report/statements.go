@@ -90,10 +90,12 @@ func (p phrase) bare() bool { return !p.has(finding, general, minor, normal) }
 var (
 	itemMark   = regexp.MustCompile(`^(?:[\s*•·]+|[.-]+(?:\s+|$)|\(?\d{1,2}(?:[.)](?:\s+|$)|、))+`)
 	numberSign = regexp.MustCompile(`(?:[<>≤≥] ?|(?:^| )[.-])$`)
+	refersBack = regexp.MustCompile(`^(?i:this|these|it|they) `)
 	strayStop  = regexp.MustCompile(`\.[\s.]*$`)
 )
 
 // sentences returns where a text's sentences are, in bytes, without the numbers of a list's items.
+// One such as "This may be an artefact" stays with the one before.
 func sentences(text string) (spans [][2]int) {
 	// Reports open sentences with small letters and with digits, too.
 	starts := sentence.Starts(strings.Map(func(r rune) rune {
@@ -104,6 +106,9 @@ func sentences(text string) (spans [][2]int) {
 	}, text))
 	add := func(from, to int) {
 		from += len(itemMark.FindString(text[from:to]))
+		if last := len(spans) - 1; last >= 0 && refersBack.MatchString(text[from:to]) {
+			from, spans = spans[last][0], spans[:last]
+		}
 		if kept := strayStop.ReplaceAllString(strings.TrimSpace(text[from:to]), "."); strings.ContainsFunc(kept, unicode.IsLetter) {
 			spans = append(spans, [2]int{from, from + len(kept)})
 		}
@@ -232,7 +237,7 @@ func divide(text string, mentions []mention) (phrases []phrase) {
 			gap = text[mentions[i-1].End:m.Start]
 		}
 		depth = max(depth+strings.Count(gap, "(")-strings.Count(gap, ")"), 0)
-		if depth == 0 && strings.ContainsAny(gap, ",;，；、") {
+		if depth == 0 && strings.ContainsAny(gap, ".,;，；、") {
 			cut, reopened = true, slices.Contains(openers, m.Word)
 		}
 		switch last := len(phrases) - 1; {

@@ -36,3 +36,4 @@ def rows(workshop: Workshop) -> Iterator[Row]:
                 yield Row(data, method, f"test BLEU-4, {cases} {part['records']}", part["bleu4"])
                 yield Row(data, method, f"test ROUGE-L, {cases} {part['records']}", part["rouge_l"])
             yield Row(data, method, "drafts that contradict their input", scores["contradictions"])
+            yield Row(data, method, "drafts with no finding, where the report has one", scores["silent"])
