@@ -16,30 +16,56 @@ import (
 // Judgements hold, for each query, the positive grade of each relevant record.
 type Judgements map[string]map[string]float64
 
-var heading = regexp.MustCompile(`(?i)^(qid|(query|topic|question)[-_ ]?(id)?)$`)
+// headings match the names of the query's, the record's and the grade's columns.
+var headings = [3]*regexp.Regexp{
+	regexp.MustCompile(`(?i)^(qid|(query|topic|question)[-_ ]?(id)?)$`),
+	regexp.MustCompile(`(?i)^(pid|(doc|document|record|corpus|passage|note)[-_ ]?(id|no)?)$`),
+	regexp.MustCompile(`(?i)^(grade|score|rel|relevance|relevant|label|judge?ment)$`),
+}
 
-// ReadJudgements reads lines of "query record", "query record grade" or TREC's "query 0 record grade".
-// Tabs, commas, semicolons or spaces part the cells, and there may be a header.
+// layout is where a line's query, record and grade are. It may have no grade.
+type layout struct{ width, query, record, grade int }
+
+func layoutOf(first []string) (l layout, isHeader bool) {
+	named := func(role int) int { return slices.IndexFunc(first, headings[role].MatchString) }
+	switch n := len(first); {
+	case named(0) >= 0:
+		if l = (layout{n, named(0), named(1), named(2)}); l.record < 0 || l.grade < 0 && n > 2 {
+			l.width = -1 // which fits no line
+		}
+		return l, true
+	case n == 2:
+		return layout{n, 0, 1, -1}, false
+	case n == 3 || n == 4:
+		return layout{n, 0, n - 2, n - 1}, false
+	}
+	return layout{width: -1}, false
+}
+
+// ReadJudgements reads lines of "query record", "query record grade" or TREC's "query 0 record grade",
+// or the columns that a header names. Tabs, commas, semicolons or spaces part the cells.
 func ReadJudgements(lines iter.Seq2[input.Line, error], name string) (Judgements, error) {
-	gold, width := Judgements{}, 0
+	gold, l := Judgements{}, layout{}
 	for line, err := range lines {
 		if err != nil {
 			return nil, err
 		}
-		cells := cellsOf(line.Text)
-		if len(cells) == 0 || strings.HasPrefix(cells[0], "#") || len(gold) == 0 && heading.MatchString(cells[0]) {
+		cells, isHeader := cellsOf(line.Text), false
+		if len(cells) == 0 || strings.HasPrefix(cells[0], "#") {
 			continue
 		}
-		if width == 0 {
-			width = len(cells)
+		if l.width == 0 {
+			l, isHeader = layoutOf(cells)
 		}
-		if len(cells) != width || width < 2 || width > 4 || slices.Contains(cells, "") {
-			return nil, line.Errorf(`a judgement is "query 0 record grade", "query record grade" or "query record", in the same form on every line`)
+		if len(cells) != l.width || cells[l.query] == "" || cells[l.record] == "" {
+			return nil, line.Errorf(`a judgement is "query 0 record grade", "query record grade" or "query record", in the same form on every line; a header has those names`)
+		} else if isHeader {
+			continue
 		}
-		query, record, grade := cells[0], cells[max(width-2, 1)], 1.0
-		if width > 2 {
-			if grade, err = strconv.ParseFloat(cells[width-1], 64); err != nil || math.IsNaN(grade) || math.IsInf(grade, 0) {
-				return nil, line.Errorf("the last cell is a judgement's grade, and must be a number")
+		query, record, grade := cells[l.query], cells[l.record], 1.0
+		if l.grade >= 0 {
+			if grade, err = strconv.ParseFloat(cells[l.grade], 64); err != nil || math.IsNaN(grade) || math.IsInf(grade, 0) {
+				return nil, line.Errorf("cell %d is a judgement's grade, and must be a number", l.grade+1)
 			}
 		}
 		if grade <= 0 {

@@ -30,12 +30,12 @@ func TestRead(t *testing.T) {
 }
 
 func TestReadJudgements(t *testing.T) {
-	for _, text := range []string{"1 0 a 1\n\n1  0  b 0\n2 Q0 c 1 ", "query-id\tcorpus-id\tscore\n1\ta\t1\n2\tc\t1", "qid,doc\n\"1\", a\n2,c\n,,"} {
+	for _, text := range []string{"1 0 a 1\n\n1  0  b 0\n2 Q0 c 1 ", "query-id\tcorpus-id\tscore\n1\ta\t1\n2\tc\t1", "score;query;doc;by\n1;1;a;x\n1;2;c;y", "qid,doc\n\"1\", a\n2,c\n,,"} {
 		if got, err := ReadJudgements(linesOf(text), "f"); err != nil || !cmp.Equal(got, Judgements{"1": {"a": 1}, "2": {"c": 1}}) {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
-	for text, want := range map[string]string{"": "no record", "1 0 a 0": "no record", "1 0 a 1\n1 0 b": "f:2", "1 a yes": "f:1", "1": "f:1"} {
+	for text, want := range map[string]string{"": "no record", "1 0 a 0": "no record", "1 0 a 1\n1 0 b": "f:2", "1 a yes": "f:1", "1": "f:1", "query,x,y": "f:1"} {
 		if _, err := ReadJudgements(linesOf(text), "f"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", text, err)
 		}

@@ -59,7 +59,8 @@ func (m *Model) compose(r *request) Draft {
 	}
 	copies := c.copies()
 	c.stateFindings()
-	for m.Options().Arch == Tree && c.takeBest(c.forecast.with(nil)+leastGain, c.addsSomething) {
+	for gaining := m.Options().Arch == Tree; gaining; {
+		gaining = c.takeBest(c.forecast.with(nil)+leastGain, c.addsSomething)
 	}
 	if len(c.chosen) == 0 {
 		c.restate(copies)
@@ -147,7 +148,7 @@ func (c *composer) offer(sentence int, record string, position float64) {
 // copies offers and returns the input's own sentences. One that takes its meaning from a heading comes with it.
 func (c *composer) copies() (copies []*candidate) {
 	for i, s := range c.statements {
-		own := &candidate{parsed: parseAlone(s.text), cluster: -1, records: []string{c.Record.ID}, copied: true, position: float64(i) - float64(len(c.statements))}
+		own := &candidate{parsed: parseAlone(s.text), cluster: -1, records: []string{c.ID}, copied: true, position: float64(i) - float64(len(c.statements))}
 		for j, p := range s.phrases {
 			own.stated = append(own.stated, place{i, j})
 			if j == 0 && len(own.phrases) > 0 && own.phrases[0].assertion != p.assertion {
@@ -249,7 +250,7 @@ func (c *composer) order(near []neighbour) {
 }
 
 func (c *composer) write() Draft {
-	d := Draft{ID: c.Record.ID, Draft: true}
+	d := Draft{ID: c.ID, Draft: true}
 	var whole strings.Builder
 	for i, s := range c.chosen {
 		text, stop := s.text, fullStop(s.text)

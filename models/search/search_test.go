@@ -175,11 +175,11 @@ func TestAddedRecordsAreFoundWithoutRefitting(t *testing.T) {
 		if _, ids := ask(t, x, "gout", 9); ids != "11" {
 			t.Errorf("a new word finds %q", ids)
 		}
-		got, ids := ask(t, x, "renal dialysis", 9)
+		got, _ := ask(t, x, "renal dialysis", 9)
 		if want, _ := ask(t, build(t, device, Options{Arch: arch}, slices.Concat(notes, more[1:])...), "renal dialysis", 9); arch == BM25 && !cmp.Equal(got, want) {
 			t.Error(cmp.Diff(want, got))
 		}
-		if _, ids = ask(t, x, "kidney", 3); arch == LSATree && !strings.Contains(ids, "10") {
+		if _, ids := ask(t, x, "kidney", 3); arch == LSATree && !strings.Contains(ids, "10") {
 			t.Errorf("a new record is not found by its meaning: %s", ids)
 		}
 	}
