@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from datasets import DataSets
+
 
 @dataclass(frozen=True)
 class Row:
@@ -19,7 +21,7 @@ class Row:
 @dataclass(frozen=True)
 class Workshop:
     binary: str
-    data: Path
+    data: DataSets
     work: Path
     quick: bool
 
