@@ -131,7 +131,7 @@ func (m imageModel) evaluate(ctx context.Context, gold []input.File, options Eva
 	switch {
 	case err != nil:
 		return nil, err
-	case scores.Gold > 0 && !m.knowsAny(scores):
+	case (scores.Gold > 0 || !m.MultiLabel()) && !m.knowsAny(scores):
 		return nil, errors.New("the model knows none of these images' labels: give a folder for each label, or a table of labels")
 	case options.Plot != "" && scores.Classes == nil:
 		return nil, errors.New("a confusion matrix needs one label for each image")

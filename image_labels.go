@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -80,8 +79,10 @@ func readNamedRows(file input.File, reading Reading) (records []data.Document, e
 	if reading.ID != "" {
 		candidates = []string{reading.ID}
 	}
+	var first error
 	for _, column := range candidates {
 		options := Reading{Format: string(corpus.Table), Text: column, Sheet: reading.Sheet}.corpusOptions()
+		err = nil
 		for record, readErr := range options.Read([]input.File{file}) {
 			if err = readErr; err != nil {
 				break
@@ -93,11 +94,9 @@ func readNamedRows(file input.File, reading Reading) (records []data.Document, e
 		} else if err == nil {
 			return nil, fmt.Errorf("%s has no rows", file.Name())
 		}
+		first = cmp.Or(first, err)
 	}
-	if _, statErr := os.Stat(file.Path); reading.ID == "" && statErr == nil {
-		err = fmt.Errorf("%s has no column named file, path, image or id: name the column of file names with --id", file.Name())
-	}
-	return nil, err
+	return nil, fmt.Errorf("%w; a table of labels needs rows, with a column of file names that is called file, path, image or id, or is given by --id", first)
 }
 
 // findName returns the first of the wanted names that is among the columns, as it is spelt there.

@@ -111,7 +111,7 @@ func TestImagesGetTheirLabels(t *testing.T) {
 		{"flat long.csv", Reading{Label: "finding"}, "flat/c.png[x y z] flat/d.png[z] "},
 		{"flat wide.csv", Reading{}, "flat/c.png[x] flat/d.png[x y] "},
 		{"flat nameless.csv", Reading{ID: "scan"}, "flat/c.png[x] "},
-		{"flat nameless.csv", Reading{}, "nameless.csv has no column named file"},
+		{"flat nameless.csv", Reading{}, "nameless.csv"},
 		{"flat unsure.csv", Reading{}, `unsure.csv:3: column "x" has a value other than 0 and 1`},
 		{"set twice.csv", Reading{}, "twice.csv:2: the name fits both"},
 		{"twice.csv", Reading{}, "twice.csv:2: there is no such file"},

@@ -65,7 +65,8 @@ type atlas struct {
 
 func members(set uint64) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for ; set != 0 && yield(bits.TrailingZeros64(set)); set &= set - 1 {
+		for set != 0 && yield(bits.TrailingZeros64(set)) {
+			set &= set - 1
 		}
 	}
 }
