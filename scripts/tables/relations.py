@@ -47,22 +47,14 @@ def semeval(workshop: Workshop) -> Iterator[Row]:
 
 
 def parts(workshop: Workshop) -> Iterator[Row]:
-    """What each part gives MiniLM, on a little of each corpus."""
+    """What each part gives MiniLM, on a little of SemEval."""
     folder = workshop.data / "semeval2010-task8"
-    (chia, *_), chia_test = split(workshop, "chia", workshop.data / "chia")
-    corpora = {
-        "semeval": (workshop.documents(folder / "train_file.txt")[:1000], folder / "test_file_full.txt"),
-        "chia": (workshop.documents(chia)[::20], workshop.save("chia-test-few", workshop.documents(chia_test)[::4])),
-    }
-    for corpus, (documents, test) in corpora.items():
-        train = workshop.save(f"{corpus}-few", documents)
-        for without in ("", "types", "markers,types", "markers,types,pooling"):
-            options = ["--base", MINILM, "--epochs", 3, f"--without={without}", "--resume"]
-            if corpus == "chia":
-                options += ["--max-distance", 8, "--context", 3]
-            model = workshop.train(f"{corpus}-few-{without or 'all'}", "relation", train, *options)
-            method = f"MiniLM, {len(documents)} records" + (without and f", without {without}")
-            yield Row(corpus, method, "test F1", workshop.evaluate(model, test)["f1"])
+    train = workshop.save("semeval-few", workshop.documents(folder / "train_file.txt")[:1000])
+    for without in ("", "types", "markers,types", "markers,types,pooling"):
+        options = ["--base", MINILM, "--epochs", 3, f"--without={without}", "--resume"]
+        model = workshop.train(f"semeval-few-{without or 'all'}", "relation", train, *options)
+        method = "MiniLM, 1,000 sentences" + (without and f", without {without}")
+        yield Row("semeval", method, "official macro F1", workshop.evaluate(model, folder / "test_file_full.txt")["f1"])
 
 
 def documents(workshop: Workshop) -> Iterator[Row]:
@@ -72,13 +64,15 @@ def documents(workshop: Workshop) -> Iterator[Row]:
     bc5cdr_tagger = workshop.train("bc5cdr-scratch-0", "ner", conll / "train.tsv", "--dev", conll / "devel.tsv")
     corpora: dict[str, tuple[list[object], Path, Path]] = {
         "bc5cdr": ([train, "--dev", dev], test, bc5cdr_tagger),
-        "chia": (chia, chia_test, workshop.train("chia-chains", "ner", *chia, "--resume")),
+        "chia": ([*chia, "--epochs", 6], chia_test, workshop.train("chia-chains", "ner", *chia, "--resume")),
     }
     for corpus, (data, gold, tagger) in corpora.items():
         model = workshop.train(f"{corpus}-rel", "relation", *data, "--resume")
         yield Row(corpus, CNN, "F1, gold entities", workshop.evaluate(model, gold)["f1"])
         f1 = workshop.evaluate(model, gold, "--tagger", tagger)["f1"]
         yield Row(corpus, CNN, "F1, predicted entities", f1)
+    f1 = mean_f1(workshop, "chia-no-types", [*chia, "--epochs", 6, "--without", "types"], chia_test)
+    yield Row("chia", f"{CNN}, without types", "F1, gold entities", f1)
 
 
 def filtered(workshop: Workshop, name: str, *args: object) -> list[str]:
