@@ -39,13 +39,21 @@ func (c *counted) count(i int) int {
 	return c.counts[i]
 }
 
+// aim is what a search gives besides the number of sets.
+type aim struct {
+	keep bool // the sets
+	// rules asks for a number of rules that surely reach the confidence.
+	rules      bool
+	confidence float64
+}
+
 // search is what the miners share.
 type search struct {
 	ctx                   context.Context
 	stop                  context.CancelCauseFunc
 	least, maxSize, limit int
-	keep                  bool // the sets, and not only their number
 	total                 atomic.Int64
+	aim
 
 	miners  []*miner
 	idle    chan *miner
@@ -58,17 +66,19 @@ type miner struct {
 	prefix, perfect []Item // what is in all of the current tree's transactions
 	unreported      int    // sets that are not yet in total
 	found           counted
+	along           []int         // the count of the prefix's first items, from none of them up
+	sure            int           // rules
 	trees           []*narrowTree // for each length of prefix
 	slots           []int32       // for merging nodes
 	set             []Item
 	_               [64]byte // keeps the next miner out of this one's cache line
 }
 
-func grow(ctx context.Context, t *Transactions, f Frequency, keep bool) (*search, error) {
+func grow(ctx context.Context, t *Transactions, f Frequency, a aim) (*search, error) {
 	if err := f.Validate(); err != nil {
 		return nil, err
 	}
-	s := &search{least: f.least(t.Len()), maxSize: cmp.Or(f.MaxSize, math.MaxInt32), limit: f.limit(), keep: keep}
+	s := &search{least: f.least(t.Len()), maxSize: cmp.Or(f.MaxSize, math.MaxInt32), limit: f.limit(), aim: a}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	s.idle = make(chan *miner, runtime.GOMAXPROCS(0))
@@ -92,6 +102,13 @@ func grow(ctx context.Context, t *Transactions, f Frequency, keep bool) (*search
 	return s, context.Cause(s.ctx)
 }
 
+func (s *search) sureRules() (sum int) {
+	for _, m := range s.miners {
+		sum += m.sure
+	}
+	return sum
+}
+
 // goOn reports the sets found so far, and says whether the search is still wanted.
 func (m *miner) goOn() bool {
 	if m.total.Add(int64(m.unreported)) > int64(m.limit) {
@@ -111,6 +128,7 @@ func (m *miner) helper() *miner {
 	select {
 	case other := <-m.idle:
 		other.prefix, other.perfect = append(other.prefix[:0], m.prefix...), append(other.perfect[:0], m.perfect...)
+		other.along = append(other.along[:0], m.along...)
 		return other
 	default:
 		return nil
@@ -136,6 +154,26 @@ func (m *miner) emit(count int) {
 	}
 	if m.keep {
 		m.list(m.perfect, count)
+	} else if m.rules {
+		m.countSureRules(count)
+	}
+}
+
+// countSureRules adds the rules of the emitted sets that need no other set's count. One that concludes
+// a perfect item always holds. One that concludes an item of the prefix has the items before it among
+// its conditions, so their count bounds its confidence.
+func (m *miner) countSureRules(count int) {
+	m.along = append(m.along[:len(m.prefix)], count)
+	free, confident := len(m.perfect), 0
+	for k := len(m.prefix) - 1; k > 0 && float64(count)/float64(m.along[k]) >= m.confidence; k-- {
+		confident++
+	}
+	m.sure += confident * choices(free, m.room())
+	if m.room() > 0 {
+		m.sure += free * choices(free-1, m.room()-1)
+	}
+	if len(m.prefix) == 0 {
+		m.sure -= free // a single item makes no rule
 	}
 }
 

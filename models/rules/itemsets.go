@@ -57,7 +57,7 @@ func (e *LimitError) Error() string {
 
 // CountItemsets returns the number of frequent itemsets that are not empty.
 func CountItemsets(ctx context.Context, t *Transactions, f Frequency) (int, error) {
-	s, err := grow(ctx, t, f, false)
+	s, err := grow(ctx, t, f, aim{})
 	if err != nil {
 		return 0, err
 	}
@@ -79,11 +79,18 @@ type Itemsets struct {
 
 // FindItemsets lists the frequent itemsets. It counts them first, which takes next to no memory.
 func FindItemsets(ctx context.Context, t *Transactions, f Frequency) (*Itemsets, error) {
-	if _, err := CountItemsets(ctx, t, f); err != nil {
+	return findItemsets(ctx, t, f, aim{})
+}
+
+func findItemsets(ctx context.Context, t *Transactions, f Frequency, counting aim) (*Itemsets, error) {
+	s, err := grow(ctx, t, f, counting)
+	if err != nil {
 		return nil, err
 	}
-	s, err := grow(ctx, t, f, true)
-	if err != nil {
+	if s.sureRules() > f.limit() {
+		return nil, &LimitError{"rules", f.limit()}
+	}
+	if s, err = grow(ctx, t, f, aim{keep: true}); err != nil {
 		return nil, err
 	}
 	type entry struct {

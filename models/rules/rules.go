@@ -163,7 +163,7 @@ type derivation struct {
 }
 
 func derive(ctx context.Context, t *Transactions, o Options) (*Ranking, error) {
-	found, err := FindItemsets(ctx, t, o.Frequency)
+	found, err := findItemsets(ctx, t, o.Frequency, aim{rules: o.MinLift == 0 && o.Then == nil && !o.Minimal, confidence: o.MinConfidence})
 	if err != nil {
 		return nil, err
 	}

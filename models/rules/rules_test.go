@@ -104,6 +104,33 @@ func TestTooManyRulesAreRefused(t *testing.T) {
 	}
 }
 
+// The quick refusal must never be wrong, and must see most of an explosion.
+func TestSureRulesAreMostOfTheRulesAndNoMore(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	sure, all := 0, 0
+	for seed := range 60 {
+		random := rand.New(rand.NewPCG(uint64(seed), 3))
+		items, density := 2+random.IntN(9), 0.6+0.4*random.Float64()
+		o := Options{Frequency: Frequency{MinSupport: 0.2, MaxSize: random.IntN(5)}, MinConfidence: float64(random.IntN(11)) / 10}
+		if seed%10 == 0 { // wide trees, which threads share
+			items, density, o.MaxSize = 70, 0.35, 3
+		}
+		transactions := transactionsOf(randomRows(random, 5+random.IntN(30), items, density))
+		s, err := grow(t.Context(), transactions, o.Frequency, aim{rules: true, confidence: o.MinConfidence})
+		if err != nil {
+			t.Fatal(err)
+		}
+		found, err := derive(t.Context(), transactions, o)
+		if err != nil || s.sureRules() > found.Len() {
+			t.Fatalf("seed %d: %d rules are sure, which is too many (%v)", seed, s.sureRules(), err)
+		}
+		sure, all = sure+s.sureRules(), all+found.Len()
+	}
+	if 2*sure < all {
+		t.Errorf("only %d of %d rules are sure", sure, all)
+	}
+}
+
 func placeOf(list []Rule, text string) int {
 	return slices.IndexFunc(list, func(r Rule) bool { return r.String() == text })
 }
