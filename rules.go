@@ -124,6 +124,7 @@ type ruleJob struct {
 	places       []whence          // of the transactions; empty for synthetic ones
 	origins      map[string]origin // of the items that have one
 	ignored      map[string]bool   // the names in Ignore that were met
+	sought       map[string]bool   // the items of the rules in Match
 }
 
 // MineRules finds association rules or frequent itemsets, or tries earlier rules on new data.

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/models/rules"
 )
 
@@ -20,12 +22,16 @@ func (j *ruleJob) match(ctx context.Context, w *ruleWriter) error {
 	if err != nil {
 		return err
 	}
+	j.sought = itemsOf(saved)
 	if err := j.read(ctx); err != nil {
 		return err
 	}
-	matcher := rules.NewMatcher(&j.transactions)
-	if !slices.ContainsFunc(saved, func(r rules.Rule) bool { return slices.ContainsFunc(slices.Concat(r.If, r.Then), matcher.Knows) }) {
+	j.respell(saved)
+	matcher, items := rules.NewMatcher(&j.transactions), slices.Collect(maps.Keys(itemsOf(saved)))
+	if lacking := len(slices.DeleteFunc(items, matcher.Knows)); lacking == len(items) {
 		return fmt.Errorf("%s has none of the items of the rules in %s", j.files[0].Name(), j.Match)
+	} else if lacking > 0 {
+		j.Report.Notef("no transaction has %d of the rules' %d items, so the rules with those never hold", lacking, len(items))
 	}
 	if !j.Records {
 		return writeFirst(ctx, slices.Values(saved), 0, func(r rules.Rule) error { return w.rule(matcher.Measure(r)) })
@@ -48,6 +54,39 @@ func (j *ruleJob) match(ctx context.Context, w *ruleWriter) error {
 		}
 	}
 	return nil
+}
+
+func itemsOf(list []rules.Rule) map[string]bool {
+	items := map[string]bool{}
+	for _, r := range list {
+		for _, item := range slices.Concat(r.If, r.Then) {
+			items[item] = true
+		}
+	}
+	return items
+}
+
+// respell gives the rules' categories the spellings that are commonest in this data.
+func (j *ruleJob) respell(saved []rules.Rule) {
+	key := func(item string) string {
+		source, value, _ := strings.Cut(item, "=")
+		return source + "=" + table.Plainest(value)
+	}
+	spelt := map[string]string{}
+	for item := range j.transactions.Names() {
+		if _, made := j.origins[item]; made {
+			spelt[key(item)] = item
+		}
+	}
+	for _, r := range saved {
+		for _, side := range [][]string{r.If, r.Then} {
+			for i, item := range side {
+				if _, made := j.origins[item]; !made {
+					side[i] = cmp.Or(spelt[key(item)], item)
+				}
+			}
+		}
+	}
 }
 
 // readRules reads the first Top rules, and takes on their way of making states.

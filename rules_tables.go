@@ -31,15 +31,17 @@ func (j *ruleJob) readTables(ctx context.Context) error {
 	if t.Channels > 1 || j.Chain || j.symbols.Segment != "" {
 		return j.readTableSignals(ctx, t.Schema, p)
 	}
+	j.symbols.Levels, p.keepsCuts = cmp.Or(j.symbols.Levels, rules.DefaultLevels), true
 	for i := range p.columns {
 		c := &p.columns[i]
 		_, hasCuts := j.symbols.Cuts[c.name]
 		if hasCuts && c.texts != nil {
 			return fmt.Errorf("%s: the rules take the column %q for numbers, and it holds categories", j.files[0].Name(), c.name)
 		}
-		c.coded = !hasCuts && (c.texts != nil || j.Match != "" || rules.AreCodes(c.values))
+		// A rule that was written by hand names a state, and has no cuts.
+		hasStates := hasCuts || slices.ContainsFunc(rules.States(c.name, j.symbols.Levels), func(state string) bool { return j.sought[state] })
+		c.coded = c.texts != nil || !hasStates && (j.Match != "" || rules.AreCodes(c.values))
 	}
-	j.symbols.Levels, p.keepsCuts = cmp.Or(j.symbols.Levels, rules.DefaultLevels), true
 	return j.addPanel(ctx, p)
 }
 

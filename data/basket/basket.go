@@ -105,21 +105,21 @@ func split(line string, separator rune) (items []string, err error) {
 
 var measurement = regexp.MustCompile(`^([-+]?\d*\.\d+([eE][-+]?\d+)?|-\d+)$`)
 
-// Looks reports whether text is a transaction file and not a table: it has no fractions or negative
-// numbers, and either its items are between spaces or its lines vary in length.
+// Looks reports whether text is a transaction file and not a table: its items are between spaces, or its
+// lines vary in length. If it has fractions or negative numbers, as codes such as 401.9 seem, both must hold.
 func Looks(head []byte) bool {
 	lines := firstLines(head)
 	separator, widths, usual := separatorOf(lines), map[int]int{}, 0
 	if len(lines) > 0 && strings.Count(string(head), "\t") >= 2*len(lines) && separator == ' ' {
 		separator = '\t'
 	}
+	measured := false
 	for _, line := range lines {
 		items, _ := split(line, separator)
-		if slices.ContainsFunc(items, measurement.MatchString) {
-			return false
-		}
+		measured = measured || slices.ContainsFunc(items, measurement.MatchString)
 		widths[len(items)]++
 		usual = max(usual, widths[len(items)])
 	}
-	return separator == ' ' || 4*usual < 3*len(lines) && len(widths) > 1
+	spaced, ragged := separator == ' ', 4*usual < 3*len(lines) && len(widths) > 1
+	return spaced && ragged || !measured && (spaced || ragged)
 }

@@ -48,6 +48,7 @@ func TestLooks(t *testing.T) {
 		"1 2 3\n1 2 4\n":           true,
 		"a,b,c\na\nb,c\n":          true,
 		"1\t2\t3\n4\t5\t6\t7\n8\n": true,
+		"250.01 401.9\n401.9\n":    true,
 		"a,b\n1,2\n3,4\n":          false,
 		"1\t2\t3\n4\t5\t6\n":       false,
 		"1 2.5\n3 4\n":             false,

@@ -38,7 +38,7 @@ func Respell(categories []string, values []float64) []string {
 	}
 	plain := make([]string, len(categories))
 	for code, text := range categories {
-		plain[code] = plainest(standardLabel(text))
+		plain[code] = Plainest(standardLabel(text))
 		if other, seen := usual[plain[code]]; !seen || counts[code] > counts[other] {
 			usual[plain[code]] = code
 		}
@@ -49,8 +49,9 @@ func Respell(categories []string, values []float64) []string {
 	return plain
 }
 
-// plainest leaves short codes alone: A and a are different heartbeats, and Aa and aa different genotypes.
-func plainest(label string) string {
+// Plainest is equal for labels that differ only in letter case, spacing or a final full stop.
+// It leaves short codes alone: A and a are different heartbeats, and Aa and aa different genotypes.
+func Plainest(label string) string {
 	if plain := strings.TrimSuffix(nameKey(norm.NFKC.String(label)), "."); utf8.RuneCountInString(plain) >= 3 || plain == "no" {
 		return plain
 	}
@@ -67,7 +68,7 @@ func (s spellings) check(row *Row) error {
 	if first, seen := s[row.Label]; seen && first.Label == row.Label {
 		return nil
 	}
-	plain := plainest(row.Label)
+	plain := Plainest(row.Label)
 	if first, seen := s[plain]; seen && first.Label != row.Label {
 		return row.Errorf("the label differs from that at %v only in letter case, spacing or a full stop; spell them alike, or clearly apart", first.Position)
 	}
