@@ -1,11 +1,13 @@
 package medley
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,13 +66,16 @@ func augmentTable(ctx context.Context, o AugmentOptions) (err error) {
 	for _, count := range counts {
 		added += count
 	}
-	if !t.HoldsMarks() && !o.SyntheticOnly {
+	if o.SyntheticOnly {
+		files = nil
+	}
+	if !t.HoldsMarks() && !output.IsSpecial(o.Out) {
 		paths = append(paths, marksPath)
 	}
 	rows := gan.Sample(ctx, gmmgan.Request{Counts: counts, Seed: o.Seed, AllowCopies: o.AllowCopies, Report: o.Report})
 	err = output.WriteFiles(paths, func(out []io.Writer) (err error) {
 		if len(out) > 1 {
-			_, err = io.WriteString(out[1], strings.Repeat("0\n", own)+strings.Repeat("1\n", added))
+			_, err = io.WriteString(out[1], ownMarks(files, own)+strings.Repeat("1\n", added))
 		}
 		return cmp.Or(err, t.Extend(out[0], table.Extension{Rows: rows, Alone: o.SyntheticOnly, Path: o.Out, Workbook: xlsx.Write}))
 	})
@@ -83,24 +88,38 @@ func augmentTable(ctx context.Context, o AugmentOptions) (err error) {
 	return nil
 }
 
-// wanted returns how many rows of each class to add, and how many rows the table has.
-func (g ganModel) wanted(ctx context.Context, t *table.Table, o AugmentOptions) (counts map[string]int, own int, err error) {
-	have, labels := map[string]int{}, g.Labels()
+// ownMarks has a line for each of the files' rows. A file that was augmented before keeps its marks.
+func ownMarks(files []input.File, rows map[string]int) string {
+	var all strings.Builder
+	for _, file := range files {
+		marks, _ := os.ReadFile(file.Path + "." + table.Mark) // most files have none
+		if count := rows[file.Name()]; len(marks) != 2*count {
+			marks = bytes.Repeat([]byte("0\n"), count)
+		}
+		all.Write(marks)
+	}
+	return all.String()
+}
+
+// wanted returns how many rows of each class to add, and how many rows each file has.
+func (g ganModel) wanted(ctx context.Context, t *table.Table, o AugmentOptions) (counts, own map[string]int, err error) {
+	have, own, all, labels := map[string]int{}, map[string]int{}, 0, g.Labels()
 	for row, err := range t.Rows() {
 		if err == nil && o.Balance && !slices.Contains(labels, row.Label) {
 			err = row.Errorf("the model was not trained on this row's class, so it cannot balance it")
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return nil, 0, err
+			return nil, nil, err
 		}
 		have[row.Label]++
-		own++
+		own[row.File]++
+		all++
 	}
 	switch {
 	case !o.Balance:
-		return g.Like(cmp.Or(o.Rows, own)), own, nil
+		return g.Like(cmp.Or(o.Rows, all)), own, nil
 	case labels[0] == "":
-		return nil, 0, errors.New("the model was trained without labels, so there are no classes to balance")
+		return nil, nil, errors.New("the model was trained without labels, so there are no classes to balance")
 	}
 	return gmmgan.Balance(have), own, nil
 }

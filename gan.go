@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/medley/medley/data/input"
+	"github.com/medley/medley/data/manifest"
 	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/models/gmmgan"
@@ -57,12 +58,40 @@ func trainGAN(ctx context.Context, job *trainingJob) error {
 		return err
 	}
 	job.Report.Notef("using %v", device)
-	model, err := gmmgan.Train(ctx, device, gmmgan.Source{Schema: schema, Files: lastingPaths(job.data)}, rows, options)
+	model, err := gmmgan.Train(ctx, device, gmmgan.Source{Schema: schema}, rows, options)
 	if err != nil {
 		return err
 	}
 	defer model.Close()
+	rememberFiles(model, job.data)
 	return job.finish(nil, model.Save)
+}
+
+// filesNote is where the paths of a model's training files are kept: in the user's cache, since a
+// model gets shared and a path can name a person.
+func filesNote(model *gmmgan.Model) (string, error) {
+	folder, err := engine.CacheFolder()
+	return filepath.Join(folder, "gan-"+filepath.Base(model.DataHash())+".json"), err
+}
+
+// rememberFiles spares the user --train in evaluation, so its failure is no error.
+func rememberFiles(model *gmmgan.Model, files []input.File) {
+	note, err := filesNote(model)
+	if paths := lastingPaths(files); err == nil && paths != nil && os.MkdirAll(filepath.Dir(note), 0o700) == nil {
+		_ = manifest.WriteJSON(note, paths)
+	}
+}
+
+// rememberedFiles returns nil if the model was trained elsewhere.
+func rememberedFiles(model *gmmgan.Model) (files []input.File) {
+	var paths []string
+	if note, err := filesNote(model); err != nil || manifest.ReadJSON(note, &paths) != nil {
+		return nil
+	}
+	for _, path := range paths {
+		files = append(files, input.File{Path: path})
+	}
+	return files
 }
 
 // lastingPaths returns where the files can be read again, or nil if one is a stream.
@@ -139,16 +168,13 @@ func (g ganModel) evaluate(ctx context.Context, gold []input.File, options Evalu
 
 // trainingRows reads them again, since a model holds none.
 func (g ganModel) trainingRows(ctx context.Context, options EvaluateOptions) (rows []table.Row, err error) {
-	var files []input.File
-	for _, path := range g.TrainedOn().Files {
-		files = append(files, input.File{Path: path})
-	}
+	files := rememberedFiles(g.Model)
 	if len(options.Train) > 0 {
 		if files, err = input.Expand(options.Train); err != nil {
 			return nil, err
 		}
 	} else if lastingPaths(files) == nil {
-		return nil, errors.New("their files are no longer there")
+		return nil, errors.New("their files have moved, or the model was trained elsewhere")
 	}
 	// They were read with the options of training, which may or may not be those of the held-out rows.
 	quiet := g.tableOptions()

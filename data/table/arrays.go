@@ -18,7 +18,7 @@ const maxWidth = 1 << 24
 // arrays are the values of a table, with its labels and groups if those are arrays of their own.
 type arrays struct {
 	values, labels, groups *npy.Reader
-	archive                io.Closer
+	archive                *npy.Archive
 	names                  [3]string // of those three, in an archive
 }
 

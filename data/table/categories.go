@@ -54,7 +54,7 @@ func (s *source) findCategories(g *gridFile) (categories map[int][]string, err e
 			return nil, err
 		}
 	}
-	g.codes = make([]map[string]int, len(g.values))
+	g.codes, g.mixed = make([]map[string]int, len(g.values)), s.Mixed
 	for i := range g.codes {
 		if len(categories[i]) > 0 {
 			g.codes[i] = map[string]int{}

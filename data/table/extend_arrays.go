@@ -64,8 +64,8 @@ type besideValues struct {
 	marks []float32
 }
 
-func (b *besideValues) add(label, group string, mark float32) {
-	b.texts[0], b.texts[1], b.marks = append(b.texts[0], label), append(b.texts[1], group), append(b.marks, mark)
+func (b *besideValues) add(label, group string) {
+	b.texts[0], b.texts[1] = append(b.texts[0], label), append(b.texts[1], group)
 }
 
 func (t *Table) extendValues(out io.Writer, e Extension) (beside besideValues, err error) {
@@ -84,13 +84,15 @@ func (t *Table) extendValues(out io.Writer, e Extension) (beside besideValues, e
 			group = max(group, math.Floor(number)+1)
 		}
 		if !e.Alone {
-			beside.add(row.Label, row.Group, 0)
+			beside.add(row.Label, row.Group)
 		}
 	}
 	for i := 0; i < len(t.files) && !e.Alone; i++ {
-		if err := t.files[i].array.copyValues(w); err != nil {
+		marks, err := t.files[i].array.marks()
+		if err = cmp.Or(err, t.files[i].array.copyValues(w)); err != nil {
 			return beside, err
 		}
+		beside.marks = append(beside.marks, marks...)
 	}
 	values := make([]float64, f.width)
 	if f.header.DType.IsFloat() {
@@ -112,9 +114,28 @@ func (t *Table) extendValues(out io.Writer, e Extension) (beside besideValues, e
 		if err := npy.Write(w, values); err != nil {
 			return beside, err
 		}
-		beside.add(row.Label, string(appendNumber(nil, group, 64)), 1)
+		beside.add(row.Label, string(appendNumber(nil, group, 64)))
+		beside.marks = append(beside.marks, 1)
 	}
 	return beside, nil
+}
+
+// marks returns those of an archive that was extended before, and otherwise zeros.
+func (f *arrayFile) marks() ([]float32, error) {
+	var a arrays
+	defer a.close()
+	marks := make([]float32, f.header.Shape[0])
+	if err := f.open(&a); err != nil || !f.archived || !slices.Contains(a.archive.Names(), Mark) {
+		return marks, err
+	}
+	r, err := a.archive.Open(Mark)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Equal(r.Shape, []int{len(marks)}) {
+		_, err = npy.Read(r, marks)
+	}
+	return marks, cmp.Or(err, r.Close())
 }
 
 func (f *arrayFile) copyValues(w *npy.Writer) error {

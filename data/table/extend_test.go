@@ -99,6 +99,13 @@ func TestExtendedArraysReadBack(t *testing.T) {
 		if err != nil || !slices.EqualFunc(twice, slices.Concat(rows, rows), same) || again.Channels != opened.Channels || again.HoldsMarks() != strings.Contains(content, Mark) {
 			t.Errorf("%s came back as %v (%v)", path, twice, err)
 		}
+		if !again.HoldsMarks() {
+			continue
+		}
+		var out strings.Builder
+		if err := again.Extend(&out, Extension{Rows: func(func(Row, error) bool) {}}); err != nil || out.String() != content {
+			t.Errorf("%s changed, or lost its marks, when extended by no rows (%v)", path, err)
+		}
 	}
 }
 

@@ -108,6 +108,7 @@ type gridFile struct {
 	notation
 	firstLine int
 	codes     []map[string]int // for each value, nil unless it is a category
+	mixed     bool             // the user can name columns of categories
 }
 
 // body passes over the titles, the header and blank rows.
@@ -163,7 +164,9 @@ func (g *gridFile) read(row *Row, record Record) error {
 			continue
 		}
 		value, err := g.parse(record.cell(column))
-		if err != nil {
+		if g.mixed && errors.Is(err, errText) {
+			return row.Errorf("column %s holds text among numbers; correct the cell, or name the column with --categorical or --ignore", g.describe(column))
+		} else if err != nil {
 			return row.Errorf("column %s %v", g.describe(column), err)
 		}
 		row.Values[i] = value

@@ -35,8 +35,7 @@ type Row = table.Row
 
 // Source describes the training rows.
 type Source struct {
-	Schema table.Schema `json:"schema"`          // only Channels, Length and any Categories are needed
-	Files  []string     `json:"files,omitempty"` // where the rows can be read again
+	Schema table.Schema `json:"schema"` // only Channels, Length and any Categories are needed
 }
 
 type settings struct {
@@ -82,6 +81,9 @@ func (m *Model) Labels() []string { return slices.Clone(m.manifest.Labels) }
 
 // TrainedOn describes the training rows.
 func (m *Model) TrainedOn() Source { return m.Source }
+
+// DataHash identifies the training rows.
+func (m *Model) DataHash() string { return m.manifest.DataHash }
 
 var layerNames = [kernels.LayerRead]string{"prior.means", "prior.deviations", "expand", "mix", "emit"}
 
