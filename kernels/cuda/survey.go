@@ -45,6 +45,11 @@ func Survey() []Finding {
 	} else {
 		findings = append(findings, Finding{Name: "cuFFT", Found: fmt.Sprintf("%d.%d, %s", fft.Version/1000, fft.Version%1000/100, fft.Path)})
 	}
+	if nccl, err := nvidia.LoadNCCL(); err != nil {
+		findings = append(findings, Finding{Name: "NCCL", Found: "only for training on several cards; " + err.Error()})
+	} else {
+		findings = append(findings, Finding{Name: "NCCL", Found: nccl.Path})
+	}
 	cards, err := driver.Cards()
 	if err != nil {
 		return append(findings, Finding{Name: "cards", Err: err})

@@ -141,7 +141,9 @@ func (x *tensor) compare(contents []byte, want []float64, tolerance float64) err
 	if !untouched && slices.ContainsFunc(got[len(want):], func(v float64) bool { return notFinite(v) || v != 0 && x.role != product }) {
 		return errors.New("spare rows were written, but not cleared")
 	}
-	typical := math.Sqrt(dot(want, want) / float64(len(want)))
+	// Zeros do not count, or a large table's gradient would have no room for its few rows' rounding.
+	nonzero := slices.DeleteFunc(slices.Clone(want), func(w float64) bool { return w == 0 })
+	typical := math.Sqrt(dot(nonzero, nonzero) / float64(max(len(nonzero), 1)))
 	for i, w := range want {
 		if notFinite(w) && notFinite(got[i]) || got[i] == w {
 			continue
