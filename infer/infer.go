@@ -50,7 +50,7 @@ const (
 // Edge ends a block where it, or an error that wraps it, stands among the records. It passes through
 // in its place, as a bad record does. Batches are packed within a block, so the results after an edge
 // have the same bits on every device whether or not the records before it were run.
-var Edge = &data.RecordError{Reason: "the end of a block"} //nolint:staticcheck // a mark, as io.EOF is
+var Edge = &data.RecordError{Reason: "the end of a block"}
 
 type entry[In, Item, Out any] struct {
 	record In

@@ -56,8 +56,10 @@ func (m Translation) check(op shapes) {
 
 // The constants of [TranslationStep].
 const (
-	SparseBeta1, SparseBeta2, SparseEpsilon = 0.9, 0.999, 1e-4
-	NegligibleWeight                        = 1.0 / (1 << 12)
+	SparseBeta1      = 0.9
+	SparseBeta2      = 0.999
+	SparseEpsilon    = 1e-4
+	NegligibleWeight = 1.0 / (1 << 12)
 )
 
 // TranslationStep draws a batch, corrupts it, and takes one step of sparse Adam.

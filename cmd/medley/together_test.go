@@ -125,7 +125,7 @@ func TestGPURanksFollowOneRank(t *testing.T) {
 	followsOneRank(t, 2, 8, append(sharedRuns(t)["finetune"], "--device", "cuda:0", "--precision", "fp32"), func(args []string) (ranks []*exec.Cmd) {
 		if os.Getenv("CUDASIM") != "" { // the simulator can have two cards
 			both := exec.Command("medley", append(args, "--device", "cuda:all")...)
-			both.Env = append(withDouble, "CUDASIM_DEVICES=2")
+			both.Env = append(slices.Clone(withDouble), "CUDASIM_DEVICES=2")
 			return []*exec.Cmd{both}
 		}
 		for rank := range 2 {

@@ -94,7 +94,7 @@ func (s *source) addCategories(g *gridFile, categories map[int][]string) (map[in
 		for _, text := range known {
 			delete(c.spellings, text)
 		}
-		if categories[i] = append(known, slices.Sorted(maps.Keys(c.spellings))...); len(categories[i]) > mostCategories { //nolint:gocritic // known is that list
+		if categories[i] = append(known, slices.Sorted(maps.Keys(c.spellings))...); len(categories[i]) > mostCategories {
 			return nil, s.errorf("column %s has more than %d categories; pass over it with --ignore", g.describe(column), mostCategories)
 		}
 	}

@@ -8,10 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/data/xlsx"
-	"github.com/xuri/excelize/v2"
 )
 
 func TestWorkbookFromOpenpyxl(t *testing.T) {
