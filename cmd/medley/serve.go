@@ -35,6 +35,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&server.Certificate, "tls-cert", "", "PEM `file` with a certificate, for HTTPS")
 	flags.StringVar(&server.CertificateKey, "tls-key", "", "PEM `file` with the certificate's key")
 	flags.IntVar(&server.Queue, "queue", serve.DefaultQueue, "`requests` that may be waiting or running; more get 429")
+	flags.IntVar(&server.Connections, "connections", 0, fmt.Sprintf("`number` that may be open; more wait their turn (default: the queue and %d)", serve.SpareConnections))
 	flags.IntVar(&server.Body, "max-body", serve.DefaultBody, "`bytes` that a request may have")
 	flags.DurationVar(&server.Timeout, "timeout", serve.DefaultTimeout, "how long a request may take")
 	flags.StringVar(&options.Assertions, "assertions", "", "for a tagger: a `file` of assertion rules, or off (default: the built-in rules)")

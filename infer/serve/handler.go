@@ -29,7 +29,7 @@ type route func(w http.ResponseWriter, r *http.Request) *refusal
 
 func newHandler(s *Server, site Site) *handler {
 	h := &handler{Server: s, Site: site}
-	h.metrics = newMetrics(h.admitted.count)
+	h.metrics = newMetrics(h.admitted.count, s.listener.count)
 	for _, m := range site.Models {
 		h.queues = append(h.queues, &queue{model: m, metrics: h.metrics, report: site.Report, wake: make(chan struct{}, 1)})
 	}
@@ -70,6 +70,9 @@ func (h *handler) queue(name string) *queue {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if h.listener.crowded.Load() {
+		w.Header().Set("Connection", "close") // so that clients take turns
+	}
 	h.routes.ServeHTTP(w, r)
 }
 

@@ -16,11 +16,12 @@ type metrics struct {
 	page                 http.Handler
 }
 
-func newMetrics(admitted func() float64) *metrics {
+func newMetrics(admitted, connections func() float64) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(registry)
 	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "medley_queue_requests", Help: "Requests that are waiting or running."}, admitted)
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "medley_connections", Help: "Connections that are open."}, connections)
 	return &metrics{
 		requests: add.NewCounterVec(prometheus.CounterOpts{Name: "medley_requests_total", Help: "Requests that were answered."}, []string{"route", "status"}),
 		records:  add.NewCounterVec(prometheus.CounterOpts{Name: "medley_records_total", Help: "Records that a model took."}, []string{"model", "outcome"}),

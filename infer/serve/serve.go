@@ -57,6 +57,8 @@ const (
 	DefaultQueue   = 256
 	DefaultBody    = 4 << 20
 	DefaultTimeout = time.Minute
+	// SpareConnections are for clients that are idle or being refused.
+	SpareConnections = 1024
 )
 
 // MaxRecords is the most that one request may have.
@@ -74,15 +76,17 @@ type Options struct {
 	// Certificate and CertificateKey are PEM files. With them, the server speaks HTTPS.
 	Certificate, CertificateKey string
 
-	Queue   int           // requests that may be waiting or running; more get 429
-	Body    int           // bytes in a request
-	Timeout time.Duration // for a request to arrive, for its results, and for them to leave
+	Queue int // requests that may be waiting or running; more get 429
+	// Connections may be open at once, and more wait their turn. The default is Queue and [SpareConnections].
+	Connections int
+	Body        int           // bytes in a request
+	Timeout     time.Duration // for a request to arrive, for its results, and for them to leave
 }
 
 // Server is a bound address.
 type Server struct {
 	options  Options
-	listener net.Listener
+	listener *connections
 	loopback bool
 	scheme   string
 }
@@ -95,8 +99,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("the address is %q: use HOST:PORT, such as %s", o.Address, DefaultAddress)
 	case o.Key == "" && !isLoopback(host):
 		return fmt.Errorf("other machines could reach %s, so it needs a key: set MEDLEY_API_KEY or give --key-file", o.Address)
-	case o.Queue < 0 || o.Body < 0 || o.Timeout < 0:
-		return errors.New("the queue, the size limit and the time-out cannot be negative")
+	case o.Queue < 0 || o.Connections < 0 || o.Body < 0 || o.Timeout < 0:
+		return errors.New("the queue, the connections, the size limit and the time-out cannot be negative")
 	case (o.Certificate == "") != (o.CertificateKey == ""):
 		return errors.New("HTTPS needs both a certificate and its key")
 	}
@@ -114,13 +118,13 @@ func Listen(o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{o, listener, listener.Addr().(*net.TCPAddr).IP.IsLoopback(), "http"}
+	s := &Server{o, limitConnections(listener, cmp.Or(o.Connections, o.Queue+SpareConnections)), listener.Addr().(*net.TCPAddr).IP.IsLoopback(), "http"}
 	if !s.loopback && o.Key == "" {
 		err = fmt.Errorf("%s is not loopback on this machine, so it needs a key", o.Address)
 	} else if o.Certificate != "" {
 		var pair tls.Certificate
 		pair, err = tls.LoadX509KeyPair(o.Certificate, o.CertificateKey)
-		s.listener, s.scheme = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), "https"
+		s.listener.Listener, s.scheme = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}}), "https"
 	}
 	if err != nil {
 		s.Close()
@@ -161,7 +165,7 @@ func (s *Server) Serve(ctx context.Context, site Site) error {
 	}
 	timeout := s.options.Timeout
 	server := &http.Server{
-		Handler: h, MaxHeaderBytes: 16 << 10,
+		Handler: h, ConnState: s.listener.track, MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: min(timeout, 10*time.Second), ReadTimeout: timeout, WriteTimeout: 3 * timeout, IdleTimeout: 2 * time.Minute,
 		ErrorLog: log.New(io.Discard, "", 0), // its lines may quote what a client sent
 	}

@@ -23,6 +23,7 @@ import (
 // the gate, "bad" is rejected, "fail" and "panic" fail their batch, and "break" fails all later ones.
 type fixture struct {
 	*testing.T
+	server  *Server
 	url     string
 	gate    chan struct{}
 	stop    func() error
@@ -70,7 +71,7 @@ func start(t *testing.T, options Options, names ...string) *fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fixture{T: t, url: server.URL(), gate: make(chan struct{})}
+	f := &fixture{T: t, server: server, url: server.URL(), gate: make(chan struct{})}
 	site := Site{Report: progress.Reporter{OnNote: func(note string) {
 		f.mutex.Lock()
 		defer f.mutex.Unlock()
