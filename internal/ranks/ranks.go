@@ -21,25 +21,20 @@ type Place struct {
 	Launcher   string // empty if there is none
 	Rank, Size int
 	Local      int // the rank among those on the same host
-	// Host is where ranks can meet: MASTER_ADDR, or else the host on which srun was run, which in a
-	// batch job is rank 0's. Port is MASTER_PORT, on which torchrun itself listens. Either may be empty.
-	Host, Port string
-	// Job is the same for all ranks of one launch, and is empty if the launcher gives no name.
-	Job string
 }
 
 // launcher names one launcher's variables. It started the process if sign is set.
-type launcher struct{ name, sign, rank, size, local, job string }
+type launcher struct{ name, sign, rank, size, local string }
 
 // launchers has the innermost first: torchrun and mpirun are often run inside a job of Slurm's or a pod.
 var launchers = []launcher{
-	{Torchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK", "TORCHELASTIC_RUN_ID"},
-	{Mpirun, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "PMIX_NAMESPACE"},
-	{Mpirun, "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", ""}, // MPICH's and Intel's
+	{Torchrun, "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE", "LOCAL_RANK"},
+	{Mpirun, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+	{Mpirun, "MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"}, // MPICH's and Intel's
 	// A batch script has SLURM_PROCID and SLURM_NTASKS too, though it is one process. Only srun sets the sign.
-	{Slurm, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_JOB_ID"},
-	{Kubernetes, "JOB_COMPLETION_INDEX", "JOB_COMPLETION_INDEX", "WORLD_SIZE", "", ""},
-	{Torchrun, "WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", ""}, // others that follow its convention
+	{Slurm, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"},
+	{Kubernetes, "JOB_COMPLETION_INDEX", "JOB_COMPLETION_INDEX", "WORLD_SIZE", ""},
+	{Torchrun, "WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK"}, // others that follow its convention
 }
 
 // Find reads the process's environment.
@@ -57,10 +52,7 @@ func From(getenv func(name string) string) (Place, error) {
 }
 
 func (l launcher) read(getenv func(string) string) (Place, error) {
-	p := Place{Launcher: l.name, Host: cmp.Or(getenv("MASTER_ADDR"), getenv("SLURM_LAUNCH_NODE_IPADDR")), Port: getenv("MASTER_PORT"), Job: getenv(l.job)}
-	if l.name == Slurm {
-		p.Job += "." + getenv("SLURM_STEP_ID")
-	}
+	p := Place{Launcher: l.name}
 	if getenv(l.size) == "" {
 		return Place{}, fmt.Errorf("%s set %s, but %s is missing: set it to the number of ranks, or to 1 if each works alone", l.name, l.rank, l.size)
 	}
