@@ -2,9 +2,9 @@
 //
 //	go run ./scripts/load -clients 64 -for 20s http://127.0.0.1:8080/predict notes.txt
 //
-// With -clients, each client sends its next note when it has an answer. With -rate, notes are sent
-// at that pace whatever the server does, which is how to overload it. It is in Go because a client
-// in Python cannot keep a GPU's server busy.
+// Each client has a connection, and sends its next note when it has an answer. With -rate, they send no
+// faster than that together; more clients than the server's queue then overload it. The report says what
+// rate they reached. It is in Go because a client in Python cannot keep a GPU's server busy.
 package main
 
 import (
@@ -38,7 +38,7 @@ type trial struct {
 
 func main() {
 	clients := flag.Int("clients", 64, "clients that each wait for an answer")
-	rate := flag.Float64("rate", 0, "requests a second, in place of -clients")
+	rate := flag.Float64("rate", 0, "the most requests a second (default: no limit)")
 	length := flag.Duration("for", 20*time.Second, "how long to measure")
 	warmUp := flag.Duration("warm", 3*time.Second, "how long to send before that")
 	pid := flag.Int("pid", 0, "the server's process, to report its processor time on Linux")
@@ -49,7 +49,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	t := &trial{url: flag.Arg(0), statuses: map[int]int{}, client: http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 4096}}}
+	t := &trial{url: flag.Arg(0), statuses: map[int]int{}, client: http.Client{Transport: &http.Transport{MaxConnsPerHost: *clients, MaxIdleConnsPerHost: *clients}}}
 	for line := range strings.Lines(string(notes)) {
 		body, _ := json.Marshal(map[string]string{"text": strings.TrimSpace(line)})
 		t.bodies = append(t.bodies, body)
@@ -57,14 +57,18 @@ func main() {
 	began, usedBefore := time.Now(), processorTime(*pid)
 	t.from, t.until = began.Add(*warmUp), began.Add(*warmUp+*length)
 	var running sync.WaitGroup
-	for i := 0; *rate > 0 && time.Now().Before(t.until); i++ {
-		time.Sleep(time.Until(began.Add(time.Duration(float64(i) / *rate * float64(time.Second)))))
-		running.Go(t.send)
-	}
-	for i := 0; *rate == 0 && i < *clients; i++ {
+	for range *clients {
 		running.Go(func() {
 			for time.Now().Before(t.until) {
-				t.send()
+				number := t.sent.Add(1)
+				if *rate > 0 {
+					due := began.Add(time.Duration(float64(number) / *rate * float64(time.Second)))
+					if due.After(t.until) {
+						return
+					}
+					time.Sleep(time.Until(due))
+				}
+				t.send(t.bodies[int(number)%len(t.bodies)])
 			}
 		})
 	}
@@ -75,6 +79,13 @@ func main() {
 	slices.Sort(t.latencies)
 	percentile := func(p int) float64 { return t.latencies[len(t.latencies)*p/100].Seconds() * 1000 }
 	fmt.Printf("%.1f notes/s, p50 %.1f ms, p99 %.1f ms, statuses %v", float64(len(t.latencies))/length.Seconds(), percentile(50), percentile(99), t.statuses)
+	if *rate > 0 {
+		requests := 0
+		for _, count := range t.statuses {
+			requests += count
+		}
+		fmt.Printf(", %.0f requests/s of the %.0f intended", float64(requests)/length.Seconds(), *rate)
+	}
 	if *pid > 0 {
 		fmt.Printf(", %.2f ms of processor a note", (processorTime(*pid)-usedBefore).Seconds()*1000/float64(t.served.Load()))
 	}
@@ -90,8 +101,8 @@ func processorTime(pid int) time.Duration {
 	return (user + system) * 10 * time.Millisecond
 }
 
-func (t *trial) send() {
-	body, began, status := t.bodies[int(t.sent.Add(1))%len(t.bodies)], time.Now(), 0
+func (t *trial) send(body []byte) {
+	began, status := time.Now(), 0
 	if response, err := t.client.Post(t.url, "application/json", bytes.NewReader(body)); err == nil {
 		if _, err := io.Copy(io.Discard, response.Body); err == nil {
 			status = response.StatusCode
