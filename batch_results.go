@@ -47,14 +47,15 @@ type results struct {
 	path, rejectsPath string
 	partial, rejects  *output.Partial
 	identified        *identifying // nil if the job cannot be resumed
+	sharded           bool
 	resumed, saved    bool
 	reached           *checkpoint // the last edge, if it has not been saved
 	due               time.Time
 }
 
-func openResults(path string, report progress.Reporter) (*results, error) {
+func openResults(path string, sharded bool, report progress.Reporter) (*results, error) {
 	partial, err := output.OpenPartial(path)
-	return &results{out: partial, report: report, path: path, rejectsPath: path + rejectsSuffix, partial: partial}, err
+	return &results{out: partial, report: report, path: path, rejectsPath: path + rejectsSuffix, partial: partial, sharded: sharded}, err
 }
 
 // checkpointPath is hidden, so that no glob or folder takes it for data.
@@ -86,6 +87,10 @@ func (r *results) begin(header []byte) (err error) {
 	if r.begun = true; r.partial != nil {
 		if !r.resumed {
 			err = removeIfThere(r.checkpointPath())
+		}
+		// If this run failed, an earlier one's part would pass for its own among the other ranks' new ones.
+		if err == nil && r.sharded {
+			err = cmp.Or(removeIfThere(r.partial.Destination()), removeIfThere(r.rejectsPath))
 		}
 		if err == nil {
 			err = r.partial.Rewind(r.Bytes)
@@ -157,7 +162,7 @@ func (r *results) save() (err error) {
 }
 
 // finish moves the files of a job that ran to its end into place, and otherwise keeps what can be resumed.
-func (r *results) finish(outcome error, sharded, resuming bool) error {
+func (r *results) finish(outcome error, resuming bool) error {
 	defer func() {
 		if r.identified != nil {
 			r.identified.stop()
@@ -171,7 +176,7 @@ func (r *results) finish(outcome error, sharded, resuming bool) error {
 		return nil
 	}
 	if outcome == nil {
-		if outcome = r.commit(sharded, resuming); outcome == nil {
+		if outcome = r.commit(resuming); outcome == nil {
 			return nil
 		}
 		r.reached = nil
@@ -191,15 +196,16 @@ func (r *results) finish(outcome error, sharded, resuming bool) error {
 	return outcome
 }
 
-func (r *results) commit(sharded, resuming bool) error {
-	var err error
-	if r.rejects != nil {
+func (r *results) commit(resuming bool) error {
+	// A full disk may show only here, and the checkpoint is of no use once the rejects have moved.
+	err := r.partial.Sync()
+	if err == nil && r.rejects != nil {
 		err = r.rejects.Commit()
 	}
 	if err != nil {
 		return err
 	}
-	if r.Written == 0 && r.Rejected > 0 && !sharded { // with nothing to show, there is no output
+	if r.Written == 0 && r.Rejected > 0 && !r.sharded { // with nothing to show, there is no output
 		r.partial.Discard()
 		return removeIfThere(r.checkpointPath())
 	}
@@ -209,7 +215,7 @@ func (r *results) commit(sharded, resuming bool) error {
 	if r.saved, r.resumed, r.begun = false, false, false; r.rejects == nil {
 		err = removeIfThere(r.rejectsPath) // an earlier run's
 	}
-	if err != nil || r.identified == nil || !sharded && !resuming {
+	if err != nil || r.identified == nil || !r.sharded && !resuming {
 		return cmp.Or(err, removeIfThere(r.checkpointPath()))
 	}
 	info, err := os.Stat(r.path)

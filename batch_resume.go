@@ -33,8 +33,12 @@ func (b *batch) resume(ctx context.Context, start place, all, own []fileGroup) (
 	r.identified = identify(func(ctx context.Context) (identity, error) { return b.identity(ctx, all, own) })
 	saved, found := r.earlier()
 	if !found || !b.Batch.Resume {
-		if found && !saved.Complete {
-			r.report.Notef("starting again, without the %d records that --resume would have kept", saved.Written+saved.Rejected)
+		switch done := saved.Written + saved.Rejected; {
+		case saved.Complete || done == 0:
+		case found:
+			r.report.Notef("starting again, without the %d records that --resume would have kept", done)
+		case b.Batch.Resume:
+			r.report.Notef("starting again, since the files with an earlier run's %d records are missing or cut short", done)
 		}
 		return start, nil
 	}
@@ -88,7 +92,7 @@ func (b *batch) identity(ctx context.Context, all, own []fileGroup) (identity, e
 
 	options := b.PredictOptions
 	options.Inputs, options.Out, options.Writer, options.Batch = nil, "", nil, BatchOptions{}
-	id.Options = digest(options, b.model.casing, sums.of(options.Assertions, options.Pairs.Tagger), b.shard.index, b.shard.count, smallestBlock, largestBlock, groupBytes)
+	id.Options = digest(options, b.model.casing, info.Coarse, sums.of(options.Assertions, options.Pairs.Tagger), b.shard.index, b.shard.count, smallestBlock, largestBlock, groupBytes)
 
 	// Paths count, since they are in the results' ids. Every rank's sizes do, since they part the input.
 	var listing []string

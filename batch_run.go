@@ -60,12 +60,14 @@ func (b *batch) run(ctx context.Context) error {
 		defer b.mutex.Unlock()
 		b.advanced.Broadcast()
 	})()
+	common := newJob(b.PredictOptions)
 	for _, r := range b.replicas {
 		w := &worker{batch: b, ctx: ctx}
 		if len(b.replicas) > 1 {
 			w.held = &heldBlock{}
 		}
-		job := &predictionJob{PredictOptions: b.PredictOptions, files: b.files, out: w, worker: w}
+		job := new(common)
+		job.files, job.out, job.worker = b.files, w, w
 		job.report = progress.Reporter{OnUpdate: w.update, OnNote: b.model.report.OnNote}
 		group.Go(func() error {
 			if err := r.model.predict(ctx, job); err != nil {

@@ -205,6 +205,15 @@ func TestResumeRefusesAChange(t *testing.T) {
 	other := options
 	other.Assertions = "off"
 	refused(other, "an option has changed")
+	coarse, err := engine.Open(engine.Options{Device: "cpu", Precision: "int8"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = coarse.Close() })
+	inInt8, _ := loadOn(t, coarse, dir+"/model", 1)
+	if err := inInt8.Predict(t.Context(), options); err == nil || !strings.Contains(err.Error(), "an option has changed") {
+		t.Errorf("results in 8 bits were mixed with exact ones: %v", err)
+	}
 	other.Format, other.Batch.Resume = "no such", false
 	refused(other, "unknown format")
 
@@ -233,6 +242,27 @@ func TestACompleteShardIsNotRunAgain(t *testing.T) {
 	options.Batch.Shard = "1/3"
 	if err := m.Predict(t.Context(), options); err == nil || !strings.Contains(err.Error(), "another number of ranks") {
 		t.Errorf("parts of two runs were mixed: %v", err)
+	}
+}
+
+func TestAnEarlierRunsPartDoesNotPassForAnUnfinishedOne(t *testing.T) {
+	dir := t.TempDir()
+	m, watch := loadOn(t, enginetest.CPU(t), tinyTagger, 1)
+	options := PredictOptions{Inputs: []string{putFile(t, dir+"/notes.jsonl", mixedNotes(200))}, Out: dir + "/parts/", Batch: BatchOptions{Shard: "0/2", Resume: true}}
+	predictToEnd(t, m, options)
+	putFile(t, options.Inputs[0], mixedNotes(1000))
+	if !predictUntil(t, m, watch, options, 100) {
+		t.Fatal("the job was not interrupted")
+	}
+	if stale := joined(t, dir+"/parts/*.jsonl") + joined(t, dir+"/parts/*.rejects"); stale != "" {
+		t.Errorf("the earlier input's results are still there: %.80s", stale)
+	}
+
+	var notes []string
+	m.report.OnNote = func(note string) { notes = append(notes, note) }
+	putFile(t, dir+"/parts/part-00000-of-00002.jsonl.partial", "")
+	if predictToEnd(t, m, options); !strings.Contains(notes[0], "missing or cut short") {
+		t.Errorf("lost work was not reported: %q", notes)
 	}
 }
 

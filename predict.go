@@ -9,6 +9,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/data/input"
@@ -42,9 +43,16 @@ type predictionJob struct {
 	report progress.Reporter
 	tally  struct{ Written, Rejected int }
 
+	asserter func() (func(*data.Document), error)
+
 	// A job is either a card's share of a batch job, or a batch of the server's.
 	worker   *worker
 	requests *requests
+}
+
+// newJob returns a job to be copied for each card or each of the server's batches, so that all have the same rules.
+func newJob(options PredictOptions) predictionJob {
+	return predictionJob{PredictOptions: options, asserter: sync.OnceValues(func() (func(*data.Document), error) { return asserter(options.Assertions) })}
 }
 
 // settle accounts for one record. It calls write for a good one and lists a bad one, and returns
@@ -85,8 +93,8 @@ func (m *Model) Predict(ctx context.Context, options PredictOptions) error {
 	case output.IsSpecial(b.Out):
 		err = output.WriteFile(b.Out, toStream)
 	default:
-		if b.results, err = openResults(b.Out, m.report); err == nil {
-			err = b.results.finish(b.run(ctx), b.shard.count > 1, b.Batch.Resume)
+		if b.results, err = openResults(b.Out, b.shard.count > 1, m.report); err == nil {
+			err = b.results.finish(b.run(ctx), b.Batch.Resume)
 		}
 	}
 	if err != nil {

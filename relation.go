@@ -158,7 +158,7 @@ func (r relater) predict(ctx context.Context, job *predictionJob) error {
 		assert := func(*data.Document) {}
 		if tagger == nil {
 			docs = job.annotatedDocuments()
-		} else if assert, err = asserter(job.Assertions); err == nil {
+		} else if assert, err = job.asserter(); err == nil {
 			docs = tagger(job.documents(job.files))
 		} else {
 			return err

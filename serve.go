@@ -107,13 +107,15 @@ func servedNames(models []string) (names []string) {
 func (m *Model) served(name string, options PredictOptions) *serve.Model {
 	served := describeRecords(m.model)
 	served.Name, served.Task, served.Budget = name, m.task, 2*m.device.Info().BatchTokens
+	common := newJob(options)
 	for _, r := range m.replicas {
 		if gan, ok := r.model.(ganModel); ok {
 			r.model = sampler{gan}
 		}
 		served.Runners = append(served.Runners, func(ctx context.Context, batch []serve.Record) ([]serve.Result, error) {
-			given := &requests{records: batch}
-			err := r.model.predict(ctx, &predictionJob{PredictOptions: options, out: &given.line, requests: given})
+			given, job := &requests{records: batch}, new(common)
+			job.out, job.requests = &given.line, given
+			err := r.model.predict(ctx, job)
 			return given.results, err
 		})
 	}

@@ -74,6 +74,17 @@ func TestServerAnswersAsPredictWrites(t *testing.T) {
 	}
 }
 
+func TestServerKeepsTheRulesThatItStartedWith(t *testing.T) {
+	rules := putFile(t, t.TempDir()+"/rules", "[negated forward]\nno\n")
+	url := startServer(t, ServeOptions{Models: []string{tinyTagger}, Assertions: rules})
+	const note = `{"text":"no asthma . start aspirin"}`
+	_, before := ask(t, url+"/predict", note)
+	putFile(t, rules, "\x00")
+	if status, after := ask(t, url+"/predict", note); status != http.StatusOK || after != before || !strings.Contains(before, `"cue"`) {
+		t.Errorf("got %s, and then %s", before, after)
+	}
+}
+
 func TestServersPageInBrowser(t *testing.T) {
 	target, _ := url.Parse(startServer(t, ServeOptions{Models: []string{tinyTagger}, Server: serve.Options{Key: "ö & key"}}))
 	// The driver must have the page's origin, so both are reached through one proxy.

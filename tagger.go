@@ -119,7 +119,7 @@ func (t tagger) predict(ctx context.Context, job *predictionJob) error {
 	if job.Inverse {
 		return UsageError{errors.New("a tagger has no inverse")}
 	}
-	assert, err := asserter(job.Assertions)
+	assert, err := job.asserter()
 	if err != nil {
 		return err
 	}

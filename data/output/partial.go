@@ -38,6 +38,9 @@ func OpenPartial(path string) (*Partial, error) {
 // PartialPath returns where the unfinished work for a path stands.
 func PartialPath(path string) string { return resolve(path) + partialSuffix }
 
+// Destination returns the file that Commit replaces, with links followed.
+func (p *Partial) Destination() string { return p.path }
+
 // Rewind drops all but the first bytes: none, or a count that Mark gave.
 func (p *Partial) Rewind(bytes int64) error {
 	_, err := p.file.Seek(bytes, io.SeekStart)
