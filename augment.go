@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"github.com/medley/medley/data/corpus"
-	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
 	"github.com/medley/medley/data/output"
 	"github.com/medley/medley/engine"
@@ -56,7 +55,7 @@ func augmentDocuments(ctx context.Context, o AugmentOptions) error {
 	if err := options.Validate(); err != nil {
 		return UsageError{err}
 	}
-	files, err := input.Expand(o.Data)
+	files, err := o.inputs(o.Data)
 	if err = cmp.Or(err, checkApart(o.Out, files)); err != nil {
 		return err
 	}

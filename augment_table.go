@@ -24,7 +24,7 @@ func augmentTable(ctx context.Context, o AugmentOptions) (err error) {
 	if o.Rows < 0 || o.Rows > mostRows || o.Rows > 0 && o.Balance {
 		return UsageError{fmt.Errorf("either balance the classes, or give a number of rows from 1 to %d", mostRows)}
 	}
-	files, err := input.Expand(o.Data)
+	files, err := o.inputs(o.Data)
 	if err != nil {
 		return err
 	}

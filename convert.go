@@ -88,7 +88,7 @@ func Convert(ctx context.Context, options ConvertOptions) (Conversion, error) {
 			return Conversion{}, err
 		}
 	}
-	if job.files, err = input.Expand(options.Inputs); err != nil {
+	if job.files, err = options.inputs(options.Inputs); err != nil {
 		return Conversion{}, err
 	}
 	if err := job.write(ctx); err != nil {

@@ -170,7 +170,7 @@ func (g ganModel) evaluate(ctx context.Context, gold []input.File, options Evalu
 func (g ganModel) trainingRows(ctx context.Context, options EvaluateOptions) (rows []table.Row, err error) {
 	files := rememberedFiles(g.Model)
 	if len(options.Train) > 0 {
-		if files, err = input.Expand(options.Train); err != nil {
+		if files, err = options.inputs(options.Train); err != nil {
 			return nil, err
 		}
 	} else if lastingPaths(files) == nil {

@@ -141,7 +141,7 @@ type Scores interface {
 
 // Evaluate scores the model on labelled files.
 func (m *Model) Evaluate(ctx context.Context, options EvaluateOptions) (Scores, error) {
-	files, err := input.Expand(options.Gold)
+	files, err := options.inputs(options.Gold)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,8 @@ import (
 
 // Reading says how input files are read.
 type Reading struct {
-	Format string // told from each file's content if empty
+	Format   string // told from each file's content if empty
+	Encoding string // of text, by a name that browsers know, such as "gbk" or "latin1"; UTF-8 if empty
 
 	// For tables: columns by name, or by number from 1.
 	Label    string   // the class

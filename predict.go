@@ -115,7 +115,7 @@ func (m *Model) newBatch(options PredictOptions) (b *batch, err error) {
 	if b.Out, err = b.shard.destination(options.Out); err != nil {
 		return nil, err
 	}
-	if b.files, err = input.Expand(options.Inputs); err != nil {
+	if b.files, err = options.inputs(options.Inputs); err != nil {
 		return nil, err
 	}
 	b.files = withoutOwnWork(b.files, b.Out)

@@ -138,7 +138,7 @@ func MineRules(ctx context.Context, options RulesOptions) (err error) {
 		return UsageError{err}
 	}
 	j := &ruleJob{RulesOptions: options, symbols: options.symbols(), origins: map[string]origin{}, ignored: map[string]bool{}}
-	if j.files, err = input.Expand(options.Inputs); err != nil {
+	if j.files, err = options.inputs(options.Inputs); err != nil {
 		return err
 	}
 	if err := checkApart(cmp.Or(j.Out, output.PathOf(j.Writer)), append(slices.Clone(j.files), input.File{Path: j.Match})); err != nil {

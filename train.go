@@ -48,8 +48,8 @@ func Train(ctx context.Context, options TrainOptions) (err error) {
 		return UsageError{fmt.Errorf("this is %v, but only %v train on several ranks: start one process for %s", place, sharedTasks, options.Task)}
 	}
 	job := &trainingJob{TrainOptions: options}
-	if job.data, err = input.Expand(options.Data); err == nil && len(options.Dev) > 0 {
-		job.dev, err = input.Expand(options.Dev)
+	if job.data, err = options.inputs(options.Data); err == nil && len(options.Dev) > 0 {
+		job.dev, err = options.inputs(options.Dev)
 	}
 	if err != nil {
 		return err

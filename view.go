@@ -105,7 +105,7 @@ func viewGraph(options ViewOptions) error {
 
 // expand lists the files behind the names, none of which may be the page.
 func (o ViewOptions) expand(names []string) ([]input.File, error) {
-	files, err := input.Expand(names)
+	files, err := o.inputs(names)
 	paths := make([]string, len(files))
 	for i, file := range files {
 		paths[i] = file.Path

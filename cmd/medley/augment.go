@@ -33,7 +33,7 @@ func (a *app) augmentCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("copies", "model")
 	command.MarkFlagsMutuallyExclusive("rate", "model")
 	addTableFlags(command, &o.Reading)
-	addFormatFlag(command, &o.Format)
+	addFormatFlags(command, &o.Reading)
 	a.addCasingFlag(command)
 	return command
 }

@@ -43,7 +43,7 @@ func (a *app) convertCommand() *cobra.Command {
 	flags.BoolVar(&printRules, "print-rules", false, "print the built-in rules for --discontinuous, and do nothing else")
 	flags.StringVar(&options.Group, "group", "", "`field` whose value keeps documents on one side of a split; FIELD=PATTERN takes a part of it")
 	flags.StringVar(&options.Sheet, "sheet", "", "a workbook's sheet (default: the first)")
-	addFormatFlag(command, &options.Format)
+	addFormatFlags(command, &options.Reading)
 	addNoteFlags(command, &options.Reading)
 	return command
 }

@@ -55,7 +55,7 @@ func (a *app) predictCommand() *cobra.Command {
 	addPairFlags(command, &options.Pairs)
 	addRegionFlags(command, &options.Regions)
 	addSplitFlag(command, &options.Reading)
-	addFormatFlag(command, &options.Format)
+	addFormatFlags(command, &options.Reading)
 	addTableFlags(command, &options.Reading)
 	addNoteFlags(command, &options.Reading)
 	a.addCasingFlag(command)
@@ -87,7 +87,7 @@ func (a *app) evalCommand() *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the table")
 	command.Flags().StringArrayVar(&options.Train, "train", nil, "for a GAN: its training `data` (default: where it was read from)")
 	command.Flags().StringVar(&options.Plot, "plot", "", "draw a classifier's confusion matrix, or a PCA's scree curve, in this `file` (.png, .svg or .pdf)")
-	addFormatFlag(command, &options.Format)
+	addFormatFlags(command, &options.Reading)
 	addTableFlags(command, &options.Reading)
 	addNoteFlags(command, &options.Reading)
 	addSplitFlag(command, &options.Reading)
@@ -104,8 +104,9 @@ func (a *app) withModel(command *cobra.Command, name string, use func(*medley.Mo
 	return cmp.Or(use(model), model.Close())
 }
 
-func addFormatFlag(command *cobra.Command, format *string) {
-	command.Flags().StringVar(format, "format", "", fmt.Sprintf("format of the input (default: told from its content)\ndocuments: %v\ntables: %v", corpus.Formats[1:], table.Formats))
+func addFormatFlags(command *cobra.Command, reading *medley.Reading) {
+	command.Flags().StringVar(&reading.Encoding, "encoding", "", "`name` of the input's encoding, such as gbk or windows-1252 (default: UTF-8)")
+	command.Flags().StringVar(&reading.Format, "format", "", fmt.Sprintf("format of the input (default: told from its content)\ndocuments: %v\ntables: %v", corpus.Formats[1:], table.Formats))
 }
 
 func addTableFlags(command *cobra.Command, reading *medley.Reading) {

@@ -42,7 +42,7 @@ func (a *app) taskCommand(task, short string, o *medley.TrainOptions) *cobra.Com
 	flags := command.Flags()
 	flags.StringVarP(&o.Out, "out", "o", "", "`folder` for the model (required)")
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of every random choice")
-	addFormatFlag(command, &o.Format)
+	addFormatFlags(command, &o.Reading)
 	_ = command.MarkFlagRequired("out") // fails only for a flag that does not exist
 	return command
 }

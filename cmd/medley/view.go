@@ -26,7 +26,7 @@ func (a *app) viewCommand() *cobra.Command {
 	command.Flags().IntVar(&options.Depth, "depth", 0, "for a graph: how many `edges` away to reach (default 1)")
 	command.Flags().IntVar(&options.Limit, "limit", 0, "for a graph: the most `nodes` to draw (default 60)")
 	_ = command.MarkFlagRequired("out") // the flag exists
-	addFormatFlag(command, &options.Format)
+	addFormatFlags(command, &options.Reading)
 	addNoteFlags(command, &options.Reading)
 	return command
 }

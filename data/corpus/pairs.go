@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/medley/medley/data"
@@ -66,10 +65,10 @@ func (p pairing) read(file input.File) (docs Stream, paired bool) {
 		} else if p.listed[text] {
 			return Of(), true
 		}
-		return single(readPair(text, file.Path)), true
+		return single(readPair(file.At(text), file)), true
 	case ".txt":
 		if annotations := sibling(stem, ".ann"); annotations != "" {
-			return single(readPair(file.Path, annotations)), true
+			return single(readPair(file, file.At(annotations))), true
 		} else if inCollection && p.labelled {
 			return single(data.Document{}, at.Errorf("it has no .ann file; add an empty one if the text has no entities")), true
 		} else if inCollection {
@@ -83,22 +82,23 @@ func single(doc data.Document, err error) Stream {
 	return func(yield func(data.Document, error) bool) { yield(doc, err) }
 }
 
-func readPair(textPath, annotationPath string) (data.Document, error) {
-	r, err := input.File{Path: textPath}.Open()
+func readPair(textFile, annotationFile input.File) (data.Document, error) {
+	textPath, annotationPath := textFile.Path, annotationFile.Path
+	r, err := textFile.Open()
 	if err != nil {
 		return data.Document{}, err
 	}
 	defer r.Close() //nolint:errcheck // only read
 	head, _ := r.Peek(3)
 	marked := bytes.Equal(head, []byte("\ufeff")) // some tools count the mark, so brat is told of it
-	text, err := input.Whole(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), textPath)
+	text, err := input.Whole(transform.NewReader(r, textFile.Decoder()), textPath)
 	if err != nil {
 		return data.Document{}, err
 	}
 	if marked {
 		text.Text = "\ufeff" + text.Text
 	}
-	annotations, err := input.File{Path: annotationPath}.OpenText()
+	annotations, err := annotationFile.OpenText()
 	if err != nil {
 		return data.Document{}, err
 	}

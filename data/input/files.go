@@ -14,7 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
 )
 
@@ -25,6 +25,8 @@ const Stdin = "-"
 type File struct {
 	Path     string
 	InFolder bool // it was found by walking a folder
+	// Encoding is that of text without a byte-order mark. If it is nil, that must be UTF-8.
+	Encoding encoding.Encoding
 
 	peeked *Reader // of a stream, which cannot be opened at its start again
 }
@@ -124,7 +126,7 @@ func (f *File) Peek() ([]byte, error) {
 		return nil, err
 	}
 	head, _ := r.Peek(PeekBytes) // a failure comes again when the rest is read
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), head)
+	text, _, _ := transform.Bytes(f.Decoder(), head)
 	if info, err := os.Stat(f.Path); f.Path != Stdin && err == nil && info.Mode().IsRegular() {
 		return text, r.Close()
 	}

@@ -18,11 +18,22 @@ import (
 // MaxRecordBytes is the size limit of a line, or of a file that is one record.
 const MaxRecordBytes = 16 << 20
 
-// OpenText is Open for text: it also obeys and removes a byte-order mark.
+// Decoder turns the file's text into UTF-8. It obeys and removes a byte-order mark.
+func (f File) Decoder() transform.Transformer {
+	if f.Encoding == nil {
+		return unicode.BOMOverride(transform.Nop)
+	}
+	return unicode.BOMOverride(f.Encoding.NewDecoder())
+}
+
+// At returns another file in the same encoding.
+func (f File) At(path string) File { return File{Path: path, Encoding: f.Encoding} }
+
+// OpenText is Open through the [File.Decoder].
 func (f File) OpenText() (Reader, error) {
 	r, err := f.Open()
 	if err == nil {
-		r.Reader = bufio.NewReaderSize(transform.NewReader(r.Reader, unicode.BOMOverride(transform.Nop)), PeekBytes)
+		r.Reader = bufio.NewReaderSize(transform.NewReader(r.Reader, f.Decoder()), PeekBytes)
 	}
 	return r, err
 }
@@ -110,7 +121,7 @@ func decode(text []byte, at data.Position) (Line, error) {
 	case len(text) > MaxRecordBytes:
 		return Line{Position: at}, at.Errorf("longer than the limit of %d MiB", MaxRecordBytes>>20)
 	case !utf8.Valid(text):
-		return Line{Position: at}, at.Errorf("not UTF-8 text; save the file as UTF-8")
+		return Line{Position: at}, at.Errorf("not UTF-8 text; save the file as UTF-8, or name its encoding")
 	case bytes.IndexByte(text, 0) >= 0:
 		return Line{Position: at}, at.Errorf("has a NUL byte, as binary files and UTF-16 do; save the file as UTF-8 text")
 	}

@@ -234,7 +234,7 @@ func (s *source) rewound() input.File {
 		return s.file
 	}
 	_, _ = s.copied.Seek(0, io.SeekStart) // on macOS, opening /dev/fd shares the offset
-	return input.File{Path: fmt.Sprintf("/dev/fd/%d", s.copied.Fd())}
+	return s.file.At(fmt.Sprintf("/dev/fd/%d", s.copied.Fd()))
 }
 
 // errorf reports a fault in the whole file.
