@@ -151,7 +151,7 @@ func (c *composer) copies() (copies []*candidate) {
 		own := &candidate{parsed: parseAlone(s.text), cluster: -1, records: []string{c.ID}, copied: true, position: float64(i) - float64(len(c.statements))}
 		for j, p := range s.phrases {
 			own.stated = append(own.stated, place{i, j})
-			if j == 0 && len(own.phrases) > 0 && own.phrases[0].assertion != p.assertion {
+			if j == 0 && len(own.phrases) > 0 && own.phrases[0].assertion != p.assertion && p.cue != "" {
 				own.parsed = parseAlone(capital(p.cue) + ": " + s.text)
 			}
 		}
@@ -168,12 +168,12 @@ func (c *composer) copies() (copies []*candidate) {
 }
 
 // stateFindings states every tag, the sentences that reports seldom pass over in silence, and each
-// finding that they usually repeat or that is unknown.
+// finding that is urgent or unknown, or that they usually repeat.
 func (c *composer) stateFindings() {
 	for i, s := range c.statements {
 		whole := c.Tags || c.Options().Kind == Tags || c.Customs.Notable.chance(alarming(s)) > significant
 		for j, p := range s.phrases {
-			if at := (place{i, j}); p.abnormal() && (whole || c.Customs.repeated(p)) && !c.states(at) {
+			if at := (place{i, j}); p.abnormal() && (whole || p.urgent() || c.Customs.repeated(p)) && !c.states(at) {
 				c.takeBest(-1, func(s *candidate) bool { return slices.Contains(s.stated, at) })
 			}
 		}

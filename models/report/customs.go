@@ -19,6 +19,7 @@ type customs struct {
 
 const (
 	routineShare = 0.005 // of the reports
+	leastRoutine = 2     // reports, since what one alone says may be about its patient only
 	leastLift    = 0.3   // how often a reassurance must come with a finding, against its usual rate
 	significant  = 0.6   // the alarm at which a sentence must be in the draft
 )
@@ -33,7 +34,9 @@ func learnCustoms(sources, targets [][]statement) customs {
 			totals[key]++
 		}
 	}
-	maps.DeleteFunc(totals, func(_ string, count int) bool { return float64(count) < routineShare*float64(len(targets)) })
+	maps.DeleteFunc(totals, func(_ string, count int) bool {
+		return float64(count) < max(routineShare*float64(len(targets)), leastRoutine)
+	})
 	c := customs{slices.Sorted(maps.Keys(totals)), map[string][]int{}, map[string]bool{}, learnAlarms(sources, notable), learnAlarms(sources, grave)}
 	having := map[string][]int{}
 	for i, source := range sources {

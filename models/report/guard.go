@@ -1,24 +1,28 @@
 package report
 
-import "slices"
+import (
+	"slices"
 
-const allClear = "-"
+	"github.com/medley/medley/data/assertion"
+)
+
+const allClear, allNormal = "-", "="
 
 // A reassurance is something that a report can say is well: "=heart" calls the heart normal, "-effus"
-// denies an effusion, and "-" denies any abnormality.
+// denies an effusion, "-" denies any abnormality, and "=" calls all normal.
 func (p phrase) reassurances() (keys []string) {
 	for _, w := range p.words {
 		switch {
 		case p.denies() && w.role == general:
 			keys = append(keys, allClear)
-		case p.denies() && (w.role == finding || w.role == site && p.bare()):
+		case p.denies() && w.role == finding:
 			keys = append(keys, "-"+w.term)
 		case !p.denies() && w.role == site && p.has(normal):
 			keys = append(keys, "="+w.term)
 		}
 	}
 	if keys == nil && !p.abnormal() {
-		return []string{"="}
+		return []string{allNormal}
 	}
 	return keys
 }
@@ -62,24 +66,34 @@ type guard struct {
 	affected []string // the sites that have a finding
 	said     []string // the input's own reassurances
 	grave    bool     // reports of such an input mostly give no all-clear
+	urgent   bool     // it has an urgent finding
 }
 
 func newGuard(c *customs, input []statement) *guard {
-	return &guard{c, input, findings(input), gather(input, func(p phrase) []string {
-		if !p.abnormal() {
-			return nil
+	g := &guard{customs: c, input: input, findings: findings(input), said: gather(input, phrase.reassurances)}
+	for _, s := range input {
+		g.grave = g.grave || c.Grave.chance(alarming(s)) > 0.5
+		for _, p := range s.phrases {
+			if g.urgent = g.urgent || p.urgent(); p.abnormal() {
+				g.affected = append(g.affected, p.terms(site)...)
+			}
 		}
-		return p.terms(site)
-	}), gather(input, phrase.reassurances), slices.ContainsFunc(input, func(s statement) bool { return c.Grave.chance(alarming(s)) > 0.5 })}
+	}
+	return g
+}
+
+// personal reports whether the phrase says more of its patient than that something is well.
+func (p phrase) personal() bool {
+	return p.abnormal() || p.recounts() || p.has(detail) && !p.sweeping() || !p.denies() && (p.bare() || p.assertion != assertion.Present)
 }
 
 // admits reports whether a sentence may be in the draft, and which of the input's phrases it states.
-// All its findings must come from one sentence of the input, and all else in it must be fit to say.
+// All its findings must be those of one sentence of the input, and all else in it must be fit to say.
 func (g *guard) admits(s statement) (stated []place, ok bool) {
 	var claims []phrase
 	sided := false
 	for _, p := range s.phrases {
-		if p.abnormal() || p.has(detail) && !p.sweeping() || p.bare() && !p.denies() {
+		if p.personal() {
 			claims, sided = append(claims, p), sided || p.has(detail)
 		}
 		if (p.denies() || p.has(normal)) && !g.mayReassure(p) {
@@ -93,11 +107,22 @@ func (g *guard) admits(s statement) (stated []place, ok bool) {
 				stated = append(stated, place{i, j})
 			}
 		}
-		if len(stated) == len(claims) {
+		if len(stated) == len(claims) && (!slices.ContainsFunc(claims, phrase.abnormal) || exhausts(source, stated)) {
 			return stated, slices.ContainsFunc(s.phrases, func(p phrase) bool { return !p.bare() || p.denies() })
 		}
 	}
 	return nil, false
+}
+
+// exhausts reports whether all of a sentence's findings are stated. One alone may need the words of
+// another, as in "removal of the tube and catheter" or "edema and effusion are doubtful".
+func exhausts(source statement, stated []place) bool {
+	for j, p := range source.phrases {
+		if (p.abnormal() || p.recounts()) && !slices.ContainsFunc(stated, func(at place) bool { return at.phrase == j }) {
+			return false
+		}
+	}
+	return true
 }
 
 // sweeping reports whether the phrase's only sides are both, and it says that all is well with them.
@@ -110,7 +135,7 @@ func (p phrase) sweeping() bool {
 func supports(source, claim phrase, sided bool) bool {
 	details := source.terms(detail)
 	switch {
-	case source.assertion != claim.assertion || !source.denies() && source.cue != claim.cue:
+	case source.assertion != claim.assertion || (!source.denies() || claim.recounts()) && source.cue != claim.cue:
 		return false
 	case !slices.Equal(slices.Sorted(slices.Values(source.terms(finding, general, normal))), slices.Sorted(slices.Values(claim.terms(finding, general, normal)))):
 		return false
@@ -126,6 +151,7 @@ func supports(source, claim phrase, sided bool) bool {
 // mayReassure refuses to deny a word of the input's findings, or to call a site normal that has one.
 // What the input does not say itself must be routine, and must go with each finding in training.
 // That keeps "the heart is normal" from cardiomegaly, and "no acute disease" from anything unknown.
+// Beside an urgent finding, it can only be the denial of another.
 func (g *guard) mayReassure(p phrase) bool {
 	clashes := func(with []string, roles ...role) bool {
 		return slices.ContainsFunc(p.terms(roles...), func(term string) bool { return slices.Contains(with, term) })
@@ -134,11 +160,12 @@ func (g *guard) mayReassure(p phrase) bool {
 		return false
 	}
 	for _, key := range p.reassurances() {
-		if !p.has(general) && key != "=" && slices.Contains(g.said, key) {
+		if !p.has(general) && key != allNormal && slices.Contains(g.said, key) {
 			continue
 		}
 		k, routine := slices.BinarySearch(g.Routine, key)
-		if !routine || key == allClear && g.grave || slices.ContainsFunc(g.findings, func(term string) bool { return !slices.Contains(g.Beside[term], k) }) {
+		overall := key == allClear || key == allNormal
+		if !routine || overall && g.grave || g.urgent && (overall || !p.denies()) || slices.ContainsFunc(g.findings, func(term string) bool { return !slices.Contains(g.Beside[term], k) }) {
 			return false
 		}
 	}

@@ -35,7 +35,19 @@ func TestGuard(t *testing.T) {
 		{"No consolidation, suspicious opacity, or effusion.", "No effusion.", "Suspicious opacity.|Effusion."},
 		{"Family history of lung cancer.", "Family history of cancer.", "Lung cancer.|History of lung cancer."},
 		{"Right effusion.", "Effusion.", "Effusion effusion.|No change in right effusion.|Sternotomy wires are intact.|Discussed with Dr. Ames."},
-		{"左侧胸腔积液。未见气胸。", "左侧胸腔积液。|未见气胸。|心脏大小正常。", "右侧胸腔积液。|未见积液。|气胸。"},
+		{"Cardiomegaly is less likely.", "Cardiomegaly is less likely.", "Cardiomegaly."},
+		{"Removal of the tube and catheter. Edema and effusion are doubtful.", "No pneumothorax.", "Catheter.|Edema."},
+		{"Left effusion. This has resolved. Edema. Now resolved.", "No pneumothorax.", "Left effusion.|Edema."},
+		{"No effusion.", "No effusion.", "The effusion has resolved.|Resolution of pneumonia.|Edema is no longer seen.|Her heart is normal.|The mother has a normal heart."},
+		{"The effusion has resolved.", "Effusion has resolved.|No effusion.", "Effusion."},
+		{"No pneumothorax, large left effusion.", "No pneumothorax.", "No effusion.|No acute disease.|Large left effusion."},
+		{"No pneumothorax, large effusion or edema.", "No effusion.|No acute disease.", "Large effusion."},
+		{"Lung markings are absent at the right apex.", "No effusion.", "No acute disease.|The lungs are clear.|Normal exam."},
+		{"The heart size is above normal. The lungs are over inflated.", "No effusion.", "Normal heart size.|The lungs are inflated."},
+		{"Nondiagnostic study.", "Nondiagnostic study.", "Limited study, no effusion.|No acute disease."},
+		{"The heart is normal. Left pneumothorax.", "Normal heart.|No effusion.", "No acute disease.|Normal exam.|Normal chest.|The lungs are clear."},
+		{"Healed rib fracture. History of pneumonia.", "No acute disease.", "No fracture."},
+		{"左侧胸腔积液。未见气胸。心脏正常。", "左侧胸腔积液。|未见气胸。|心脏正常。", "未见异常。|右侧胸腔积液。|未见积液。|气胸。"},
 	} {
 		input := parse(c.input)
 		for _, text := range strings.Split(c.admitted+"|"+c.refused, "|") {

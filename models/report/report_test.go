@@ -150,13 +150,27 @@ func TestAGraveFindingGetsNoAllClear(t *testing.T) {
 	}
 }
 
+func TestAnUrgentFindingIsStatedWhateverReportsDo(t *testing.T) {
+	training := slices.Repeat([]Record{{Input: "Clear lungs. Pneumothorax.", Report: "No acute disease."}}, 5)
+	if got := drafts(t, trained(t, enginetest.CPU(t), Options{}, training), training[0]); got[0].Text != "Pneumothorax." {
+		t.Errorf("got %q", got[0].Text)
+	}
+}
+
+func TestOneReportsDenialIsNotLent(t *testing.T) {
+	only := Record{Input: "Clear lungs.", Report: "No recurrence of Ames melanoma."}
+	if got := drafts(t, trained(t, enginetest.CPU(t), Options{}, []Record{only}), only); got[0].Text != only.Input {
+		t.Errorf("got %q", got[0].Text)
+	}
+}
+
 func TestEdges(t *testing.T) {
 	device := enginetest.CPU(t)
 	if _, err := Train(t.Context(), device, infer.Each([]Record{{Input: "x"}, {Report: "y"}}), Options{}); !errors.Is(err, ErrNoPairs) {
 		t.Errorf("got %v", err)
 	}
 	var faults int
-	for d, err := range trained(t, device, Options{}, few[:1]).Predict(t.Context(), infer.Each([]Record{{}, few[0], {Input: strings.Repeat("a ", MaxBytes)}}), progress.Reporter{}) {
+	for d, err := range trained(t, device, Options{}, []Record{few[0], few[0]}).Predict(t.Context(), infer.Each([]Record{{}, few[0], {Input: strings.Repeat("a ", MaxBytes)}}), progress.Reporter{}) {
 		if _, bad := errors.AsType[*data.RecordError](err); bad {
 			faults++
 		} else if d.Text != few[0].Report {

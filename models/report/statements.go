@@ -2,11 +2,9 @@ package report
 
 import (
 	"cmp"
-	_ "embed"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -15,39 +13,6 @@ import (
 	"github.com/medley/medley/data/sentence"
 	"github.com/medley/medley/data/terms"
 )
-
-// role is what a word does in a statement. lexicon.txt describes each.
-type role uint8
-
-const (
-	finding role = iota
-	filler
-	normal
-	general
-	minor
-	hedge
-	detail
-	site
-)
-
-//go:embed lexicon.txt
-var lexiconText string
-
-var lexicon = sync.OnceValue(func() map[string]role {
-	headings := []string{filler: "[filler]", normal: "[normal]", general: "[general]", minor: "[minor]", hedge: "[hedge]", detail: "[detail]", site: "[site]"}
-	roles, current := map[string]role{}, finding
-	for line := range strings.Lines(lexiconText) {
-		line, _, _ = strings.Cut(line, "#")
-		for word := range strings.FieldsSeq(line) {
-			if at := slices.Index(headings, word); at > 0 {
-				current = role(at)
-			} else {
-				roles[terms.Token{Word: word}.Term()] = current
-			}
-		}
-	}
-	return roles
-})
 
 // statement is a sentence, taken apart.
 type statement struct {
@@ -85,12 +50,24 @@ func (p phrase) denies() bool { return p.assertion == assertion.Negated }
 // abnormal reports whether the phrase states or suspects something other than health.
 func (p phrase) abnormal() bool { return !p.denies() && p.has(finding, general, minor) }
 
+// urgent reports whether the phrase states or suspects what must never be passed over or called well.
+func (p phrase) urgent() bool {
+	lists := func(r role) bool {
+		return slices.ContainsFunc(p.words, func(w word) bool { return lexicon()[w.term] == r })
+	}
+	return (p.assertion == assertion.Present || p.assertion == assertion.Uncertain) && lists(urgent) && !lists(settled)
+}
+
+// recounts reports whether a denial tells of this patient's past, as "has resolved" does.
+func (p phrase) recounts() bool { return p.denies() && pastDenial.MatchString(p.cue) }
+
 func (p phrase) bare() bool { return !p.has(finding, general, minor, normal) }
 
 var (
 	itemMark   = regexp.MustCompile(`^(?:[\s*•·]+|[.-]+(?:\s+|$)|\(?\d{1,2}(?:[.)](?:\s+|$)|、))+`)
 	numberSign = regexp.MustCompile(`(?:[<>≤≥] ?|(?:^| )[.-])$`)
-	refersBack = regexp.MustCompile(`^(?i:this|these|it|they) `)
+	refersBack = regexp.MustCompile(`^(?i:this|these|it|they|now) `)
+	pastDenial = regexp.MustCompile(`resol|longer|recur|refus|declin|suspected|considered|^free (?:since|for|at|after|until|during)|消失|不再|拒绝`)
 	strayStop  = regexp.MustCompile(`\.[\s.]*$`)
 )
 
@@ -141,7 +118,7 @@ func statementsOf(text string, mentions []mention) (statements []statement) {
 	for _, span := range sentences(text) {
 		from := sortedIndex(mentions, span[0])
 		own := mentions[from:sortedIndex(mentions, span[1])]
-		statements = append(statements, statement{strings.Join(strings.Fields(text[span[0]:span[1]]), " "), join(divide(text, own))})
+		statements = append(statements, statement{strings.Join(strings.Fields(text[span[0]:span[1]]), " "), markAbsences(join(divide(text, own)))})
 	}
 	return statements
 }
@@ -155,16 +132,17 @@ func sortedIndex(mentions []mention, start int) int {
 func mentionsOf(text string) (mentions []mention) {
 	at, index := 0, 0
 	for token := range terms.Words(text) {
-		m := mention{Token: token, word: word{term: token.Term()}}
-		known, listed := lexicon()[m.term]
-		last := len(mentions) - 1
-		switch m.role = known; {
+		known, listed := lookUp(token)
+		m, last := mention{Token: token, word: known}, len(mentions)-1
+		switch {
 		case token.Kind == terms.Pair && listed && mentions[last].Start == token.Start:
 			mentions = mentions[:last]
 		case token.Kind == terms.Pair || last >= 0 && token.Start < mentions[last].End:
 			continue
 		case strings.ContainsFunc(m.term, unicode.IsDigit):
 			m.role, m.term = detail, strings.TrimSpace(numberSign.FindString(text[max(token.Start-4, 0):token.Start]))+m.term
+		case m.role == normal && last >= 0 && slices.Contains(departures, mentions[last].Word):
+			m.role, m.term = finding, mentions[last].Word+" "+m.term
 		case token.Kind == terms.Stop && !listed:
 			m.role = filler
 		}
@@ -224,13 +202,15 @@ func assess(text string) []mention {
 var (
 	alternatives = []string{"or", "versus", "vs", "或"}
 	conjunctions = []string{"and", "with", "but", "except", "though", "although", "however", "和", "及", "与", "伴", "并", "但"}
+	// Before "normal" or "inflated", these make a finding of it.
+	departures = []string{"above", "below", "over", "under", "outside", "beyond"}
 	// After a comma, these open a new finding, and not another item of a denied list.
 	openers = []string{"mild", "mildly", "moderate", "minimal", "severe", "stable", "unchanged", "persistent", "normal", "clear"}
 )
 
 // divide cuts a sentence at commas and conjunctions outside brackets, and where the assertion changes.
 func divide(text string, mentions []mention) (phrases []phrase) {
-	cut, hedged, reopened, joined, depth := true, "", false, false, 0
+	cut, hedged, reopened, unclear, joined, depth := true, "", false, false, false, 0
 	for i, m := range mentions {
 		gap := ""
 		if i > 0 {
@@ -239,6 +219,7 @@ func divide(text string, mentions []mention) (phrases []phrase) {
 		depth = max(depth+strings.Count(gap, "(")-strings.Count(gap, ")"), 0)
 		if depth == 0 && strings.ContainsAny(gap, ".,;，；、") {
 			cut, reopened = true, slices.Contains(openers, m.Word)
+			unclear = strings.Contains(gap, ",") && mayEndDenial(mentions[i:])
 		}
 		switch last := len(phrases) - 1; {
 		case slices.Contains(alternatives, m.Word):
@@ -249,7 +230,7 @@ func divide(text string, mentions []mention) (phrases []phrase) {
 		case slices.Contains(conjunctions, m.Word):
 			cut, joined = cut || depth == 0, true
 		case m.role == filler:
-			reopened = reopened && !m.cued
+			reopened, unclear = reopened && !m.cued, unclear && !m.cued
 		case m.role == hedge:
 			hedged = m.term
 		default:
@@ -258,6 +239,8 @@ func divide(text string, mentions []mention) (phrases []phrase) {
 			}
 			if m.assertion == assertion.Negated && reopened {
 				m.assertion, m.cue = assertion.Present, ""
+			} else if m.assertion == assertion.Negated && unclear {
+				m.assertion, m.cue = assertion.Uncertain, ","
 			} else if m.assertion == assertion.Negated && m.role == normal {
 				m.assertion, m.cue, m.word = assertion.Present, "", word{"not " + m.term, finding}
 			}
@@ -268,6 +251,24 @@ func divide(text string, mentions []mention) (phrases []phrase) {
 				phrases, cut = append(phrases, phrase{assertion: m.assertion, cue: m.cue}), false
 			}
 			phrases[len(phrases)-1].words = append(phrases[len(phrases)-1].words, m.word)
+		}
+	}
+	return phrases
+}
+
+// mayEndDenial reports whether the words after a comma could be a finding, as in "no pneumothorax, left
+// effusion": they open with a side or a size, and no "or" closes the list.
+func mayEndDenial(rest []mention) bool {
+	first := slices.IndexFunc(rest, func(m mention) bool { return m.role != filler })
+	return first >= 0 && (rest[first].role == detail || rest[first].role == minor) &&
+		!slices.ContainsFunc(rest, func(m mention) bool { return m.cued || m.Word == "or" || m.Word == "nor" })
+}
+
+// markAbsences makes a finding of a denied site, as in "the left breast is absent" or "no pulse".
+func markAbsences(phrases []phrase) []phrase {
+	for i, p := range phrases {
+		if p.denies() && p.bare() && p.has(site) {
+			phrases[i] = phrase{assertion: assertion.Present, words: append(p.words, word{"absent", finding})}
 		}
 	}
 	return phrases
