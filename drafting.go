@@ -120,7 +120,7 @@ func openDrafting(device *engine.Device, dir string, options Options) (taskModel
 func (d draftingModel) predict(ctx context.Context, job *predictionJob) error {
 	options := job.inputOptions(d.Options().From)
 	from := documentSource(job.files, options)
-	return writeAnswers(job, d.Predict(ctx, asInputs(deal(job, from), options.Usual, nil), job.report))
+	return writeAnswers(job, d.Predict(ctx, asInputs(deal(job, from), options.Usual, nil), job.report), nil)
 }
 
 func (d draftingModel) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {

@@ -3,7 +3,6 @@ package medley
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"iter"
 	"slices"
@@ -99,24 +98,13 @@ func (m imageModel) predict(ctx context.Context, job *predictionJob) error {
 	if err != nil {
 		return err
 	}
-	encoder, done := json.NewEncoder(job.out), progress.Update{Stage: "labelling", Unit: "images"}
-	encoder.SetEscapeHTML(false)
-	for p, err := range m.Predict(ctx, job.images()) {
+	return writeAnswers(job, m.Predict(ctx, job.images()), func(p *annotate.Prediction) error {
 		if job.Top > 0 {
 			p.Labels = p.Labels[:min(len(p.Labels), job.Top)]
 		}
-		err = job.settle(err, func() error {
-			if err := drawings.add(m.Model, p); err != nil {
-				return err
-			}
-			return encoder.Encode(p)
-		})
-		if err != nil {
-			return err
-		}
-		job.report.Update(done)
-	}
-	return nil
+		job.report.Update(progress.Update{Stage: "labelling", Unit: "images"})
+		return drawings.add(m.Model, *p)
+	})
 }
 
 func (m imageModel) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {

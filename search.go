@@ -3,10 +3,8 @@ package medley
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/medlars"
@@ -84,25 +82,7 @@ func (s searchModel) predict(ctx context.Context, job *predictionJob) error {
 	if err := search.CheckTop(top); err != nil {
 		return UsageError{err}
 	}
-	return writeAnswers(job, s.Predict(ctx, job.documents(job.files), top, job.report))
-}
-
-// writeAnswers writes a JSON line for each result.
-func writeAnswers[T any](job *predictionJob, results iter.Seq2[T, error]) error {
-	if job.Inverse {
-		return UsageError{errors.New("only a PCA has an inverse")}
-	}
-	if err := checkExtension(job.Out, ".jsonl"); err != nil {
-		return UsageError{err}
-	}
-	encoder := json.NewEncoder(job.out)
-	encoder.SetEscapeHTML(false)
-	for result, err := range results {
-		if err := job.settle(err, func() error { return encoder.Encode(result) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return writeAnswers(job, s.Predict(ctx, job.documents(job.files), top, job.report), nil)
 }
 
 // evaluate takes the last file for the judgements, and the others for the queries.

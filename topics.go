@@ -97,20 +97,6 @@ func (t topicModel) predict(ctx context.Context, job *predictionJob) error {
 	return nil
 }
 
-// checkPlainPrediction refuses what a task that only writes JSON Lines cannot do.
-func checkPlainPrediction(job *predictionJob) error {
-	err := checkExtension(job.Out, ".jsonl")
-	if job.Inverse {
-		err = errors.New("only a PCA has an inverse")
-	} else if job.Top < 0 {
-		err = errors.New("--top is negative")
-	}
-	if err != nil {
-		return UsageError{err}
-	}
-	return nil
-}
-
 func (t topicModel) evaluate(ctx context.Context, gold []input.File, options EvaluateOptions) (Scores, error) {
 	if options.Plot != "" {
 		return nil, UsageError{errors.New("topics have no plot")}
