@@ -61,9 +61,16 @@ func readLabelTable(files []input.File, reading Reading, labelled bool, report p
 				return nil, fmt.Errorf("%s: %w", file.Name(), err)
 			}
 		}
-		split := findName(columns, "split")
+		var split string
+		if findName(reading.Ignore, "split") == "" {
+			split = findName(columns, "split")
+		}
 		for _, record := range records {
 			row := labelRow{Position: record.Source, name: filepath.Clean(strings.ReplaceAll(strings.TrimSpace(record.Text), `\`, "/")), split: splitOf(cellOf(record, split))}
+			// A row in no split would be both trained on and scored.
+			if labelled && split != "" && row.split == "" {
+				return nil, row.Errorf("column %q needs train, val or test: correct it, or pass over the column with --ignore", split)
+			}
 			if row.labels, err = labelsOf(record); err != nil {
 				return nil, err
 			}
