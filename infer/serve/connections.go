@@ -8,9 +8,13 @@ import (
 	"time"
 )
 
-// longIdle is how long a connection must have been silent to lose its place. One that was used more
-// lately is likely to have a request on its way, which would get no answer.
-const longIdle = time.Second
+// A silent connection may have a request on its way, which gets no answer if it is closed. So it loses
+// its place only after longIdle or, when no other place has come free for a while, after shortIdle.
+const (
+	longIdle  = 10 * time.Second
+	shortIdle = time.Second
+	aWhile    = 250 * time.Millisecond
+)
 
 // connections is a listener that bounds those which are open, since each holds a goroutine and buffers.
 // Further ones wait in the system's backlog. Unlike netutil.LimitListener, it makes room for them:
@@ -36,10 +40,10 @@ func (c *connections) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	defer c.crowded.Store(false)
-	for {
+	for idle := longIdle; ; idle = shortIdle {
 		if len(c.places) == cap(c.places) {
 			c.crowded.Store(true)
-			c.endLongestIdle()
+			c.endLongestIdle(idle)
 		}
 		select {
 		case c.places <- struct{}{}:
@@ -47,7 +51,7 @@ func (c *connections) Accept() (net.Conn, error) {
 		case <-c.closed:
 			_ = conn.Close()
 			return nil, net.ErrClosed
-		case <-time.After(longIdle / 10):
+		case <-time.After(aWhile):
 		}
 	}
 }
@@ -57,11 +61,11 @@ func (c *connections) Close() error {
 	return c.Listener.Close()
 }
 
-func (c *connections) endLongestIdle() {
+func (c *connections) endLongestIdle(atLeast time.Duration) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	var longest net.Conn
-	earliest := time.Now().Add(-longIdle)
+	earliest := time.Now().Add(-atLeast)
 	for conn, since := range c.idleSince {
 		if since.Before(earliest) {
 			longest, earliest = conn, since

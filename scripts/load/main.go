@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,7 +33,7 @@ type trial struct {
 	from, until  time.Time
 
 	mutex     sync.Mutex
-	statuses  map[int]int // 0 is no answer
+	statuses  map[string]int // or why there was none
 	latencies []time.Duration
 }
 
@@ -49,7 +50,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	t := &trial{url: flag.Arg(0), statuses: map[int]int{}, client: http.Client{Transport: &http.Transport{MaxConnsPerHost: *clients, MaxIdleConnsPerHost: *clients}}}
+	t := &trial{url: flag.Arg(0), statuses: map[string]int{}, client: http.Client{Transport: &http.Transport{MaxConnsPerHost: *clients, MaxIdleConnsPerHost: *clients}}}
 	for line := range strings.Lines(string(notes)) {
 		body, _ := json.Marshal(map[string]string{"text": strings.TrimSpace(line)})
 		t.bodies = append(t.bodies, body)
@@ -102,21 +103,29 @@ func processorTime(pid int) time.Duration {
 }
 
 func (t *trial) send(body []byte) {
-	began, status := time.Now(), 0
-	if response, err := t.client.Post(t.url, "application/json", bytes.NewReader(body)); err == nil {
-		if _, err := io.Copy(io.Discard, response.Body); err == nil {
-			status = response.StatusCode
-		}
-		_ = response.Body.Close()
-	}
-	if status == http.StatusOK {
+	began := time.Now()
+	status := t.post(body)
+	if status == "200" {
 		t.served.Add(1)
 	}
 	if now := time.Now(); now.After(t.from) && now.Before(t.until) {
 		t.mutex.Lock()
 		defer t.mutex.Unlock()
-		if t.statuses[status]++; status == http.StatusOK {
+		if t.statuses[status]++; status == "200" {
 			t.latencies = append(t.latencies, now.Sub(began))
 		}
 	}
+}
+
+// post returns the status, or the last words of an error, which name no port.
+func (t *trial) post(body []byte) string {
+	response, err := t.client.Post(t.url, "application/json", bytes.NewReader(body))
+	if err == nil {
+		_, err = io.Copy(io.Discard, response.Body)
+		_ = response.Body.Close()
+	}
+	if err != nil {
+		return strings.TrimSpace(err.Error()[strings.LastIndexByte(err.Error(), ':')+1:])
+	}
+	return strconv.Itoa(response.StatusCode)
 }
