@@ -35,9 +35,12 @@ func sharedRuns(t *testing.T) map[string][]string {
 		t.Fatal(err)
 	}
 	tagger := []string{"train", "ner", taggerData + "test.tsv", "--threads", "1"}
+	relater := []string{"train", "relation", "../../models/relation/testdata/train.jsonl", "--threads", "1", "--learning-rate", "0.003"}
 	return map[string][]string{
-		"scratch":  tagger,
-		"finetune": append(slices.Clone(tagger), "--base", base, "--sentence-loss", "0.3", "--learning-rate", "0.003"),
+		"relation-cnn":     relater,
+		"relation-encoder": append(slices.Clone(relater), "--base", base),
+		"scratch":          tagger,
+		"finetune":         append(slices.Clone(tagger), "--base", base, "--sentence-loss", "0.3", "--learning-rate", "0.003"),
 	}
 }
 
