@@ -105,15 +105,17 @@ func TestProjectionsLearnWhatTransECannot(t *testing.T) {
 			lines = append(lines, fmt.Sprintf("%d digit%d is%d", item, place, digit))
 		}
 	}
+	// One seed's MRR can be 0.1 from the mean. The rate is high so that TransR's matrices, which take a thousandth of it, move.
+	const seeds = 4
 	device, mrr := enginetest.CPU(t), map[string]float64{}
 	for _, arch := range archs {
-		for epochs, rate := range map[int]float64{1000: 0.3, 2000: 0.5} { // each model gets the better of two runs
-			m := must(Train(t.Context(), device, factsOf(stream(lines...)), Options{Settings: Settings{Arch: arch, Width: 4, Negatives: 8, Epochs: epochs, LearningRate: rate}}))
-			mrr[arch] = max(mrr[arch], must(m.Evaluate(t.Context(), stream(lines...))).MRR)
+		for seed := range uint64(seeds) {
+			m := must(Train(t.Context(), device, factsOf(stream(lines...)), Options{Settings: Settings{Arch: arch, Width: 4, Negatives: 8, Epochs: 2000, LearningRate: 0.5, Seed: seed}}))
+			mrr[arch] += must(m.Evaluate(t.Context(), stream(lines...))).MRR / seeds
 			m.Close()
 		}
 	}
-	if min(mrr["transh"], mrr["transr"]) < mrr["transe"]+0.02 {
+	if min(mrr["transh"], mrr["transr"]) < mrr["transe"]+0.04 {
 		t.Errorf("the MRRs are %v", mrr)
 	}
 }
