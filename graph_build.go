@@ -58,7 +58,7 @@ func BuildGraph(ctx context.Context, options BuildGraphOptions) (*graph.Graph, e
 		return nil, err
 	}
 	defer folder.Close()
-	job := graphJob{options, assert, graph.Builder{MinScore: options.MinScore}}
+	job := graphJob{options, assert, graph.Builder{MinScore: options.MinScore, TrustLinks: options.Assertions == "off"}}
 	if err := job.read(ctx, files); err != nil {
 		return nil, err
 	}

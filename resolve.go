@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 
 	"github.com/medley/medley/data/graph"
@@ -207,8 +209,17 @@ func (j *resolveJob) link(ctx context.Context, o resolve.Options) error {
 }
 
 func (j *resolveJob) writeLinks(dir string) error {
-	if j.links == nil {
-		return nil
+	if j.links == nil { // the codes stay, and so do their reasons
+		earlier, err := os.ReadFile(filepath.Join(j.Graph, graph.LinksFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return output.WriteFile(filepath.Join(dir, graph.LinksFile), func(w io.Writer) error {
+			_, err := w.Write(earlier)
+			return err
+		})
 	}
 	return output.WriteFile(filepath.Join(dir, graph.LinksFile), func(w io.Writer) (err error) {
 		encoder := json.NewEncoder(w)

@@ -15,6 +15,8 @@ import (
 // Builder makes a graph from documents and triples. The zero value is ready.
 type Builder struct {
 	MinScore float32
+	// TrustLinks keeps a relation whose sentence denies or doubts it, if both its ends are facts.
+	TrustLinks bool
 	Counts
 
 	graph     Graph
@@ -36,7 +38,7 @@ func IsFact(a string) bool {
 }
 
 // AddDocument adds a node for each entity that is a fact, and an edge for each relation between two
-// such. Entities must be in the form that [data.Text.Mend] gives.
+// such that its sentence neither denies nor doubts. Entities must be in the form that [data.Text.Mend] gives.
 func (b *Builder) AddDocument(doc data.Document) error {
 	if err := b.placeConceptRelations(&doc); err != nil {
 		return err
@@ -62,12 +64,12 @@ func (b *Builder) AddDocument(doc data.Document) error {
 		}
 		evidence := Evidence{Document: doc.ID, Head: head.Spans, Tail: tail.Spans, Score: cmp.Or(r.Score, 1)}
 		evidence.SentenceStart, evidence.Sentence = sentences.around(Extent(head.Spans), Extent(tail.Spans))
+		w := Withheld{Head: head.Text, Relation: label, Tail: tail.Text, Evidence: evidence}
+		w.Assertion, w.Cue = b.objection(sentences, head, tail)
 		switch b.Relations++; {
 		case b.isWeak(evidence.Score):
-		case !IsFact(head.Assertion):
-			b.withhold(Withheld{Head: head.Text, Relation: label, Tail: tail.Text, Evidence: evidence}, head)
-		case !IsFact(tail.Assertion):
-			b.withhold(Withheld{Head: head.Text, Relation: label, Tail: tail.Text, Evidence: evidence}, tail)
+		case w.Assertion != "":
+			b.withhold(w)
 		default:
 			b.graph.AddEdge(b.node(head), label, b.node(tail), evidence)
 		}
@@ -90,10 +92,20 @@ func (b *Builder) isWeak(score float32) bool {
 	return weak
 }
 
-func (b *Builder) withhold(w Withheld, because *data.Entity) {
-	if w.Assertion = because.Assertion; because.Cue != nil {
-		w.Cue = because.Cue.Text
+// objection returns the assertion that keeps a relation from being a fact, and its cue, or "".
+func (b *Builder) objection(s sentences, head, tail *data.Entity) (asserted, cue string) {
+	for _, end := range []*data.Entity{head, tail} {
+		if !IsFact(end.Assertion) {
+			return end.Assertion, cmp.Or(end.Cue, &data.Cue{}).Text
+		}
 	}
+	if b.TrustLinks {
+		return "", ""
+	}
+	return s.doubt(Extent(head.Spans), Extent(tail.Spans))
+}
+
+func (b *Builder) withhold(w Withheld) {
 	if b.Withheld == nil {
 		b.Withheld = map[string]int{}
 	}

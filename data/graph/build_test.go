@@ -93,3 +93,28 @@ func TestGraphMLReadsBack(t *testing.T) {
 		t.Error(diff, read.Nodes)
 	}
 }
+
+func TestADeniedLinkBetweenFactsIsWithheld(t *testing.T) {
+	for want, texts := range map[string][]string{
+		"negated": {
+			"The rash was not caused by aspirin.", "A rash was unrelated to aspirin.", "The rash wasn't thought to be due to codeine or aspirin.", "aspirin had no effect on the rash",
+			"aspirin did not\nimprove the rash", "aspirin and rash were not associated.", "rash与aspirin无关。",
+		},
+		"uncertain": {"The rash may have been caused by aspirin.", "a rash, possibly related to aspirin"},
+		"": {
+			"The rash was not caused by codeine but by aspirin.", "A rash that did not improve for ten days was in the end put down to aspirin.", "The rash did not improve. Then aspirin was stopped.",
+			"aspirin caused a rash, which was not related to the dose.", "aspirin causes not only rash",
+		},
+	} {
+		for _, text := range texts {
+			doc, got := stating(text, "aspirin", "rash", "present"), ""
+			g := built(t, &Builder{}, doc)
+			if len(g.Withheld) > 0 {
+				got = g.Withheld[0].Assertion
+			}
+			if got != want || len(g.Edges)+len(g.Withheld) != 1 || len(built(t, &Builder{TrustLinks: true}, doc).Edges) != 1 {
+				t.Errorf("%q gave %q, want %q", text, got, want)
+			}
+		}
+	}
+}

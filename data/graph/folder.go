@@ -23,12 +23,13 @@ const (
 	NodesFile    = "nodes.jsonl"
 	EdgesFile    = "edges.jsonl"
 	MergesFile   = "merges.jsonl"   // only after merges
+	UndoneFile   = "undone.jsonl"   // only after some were taken back
 	WithheldFile = "withheld.jsonl" // only if there are such relations
 	LinksFile    = "links.jsonl"    // only after linking to a vocabulary; for people to read, and not read here
 )
 
 // Files lists all that a graph's folder may hold, as [output.NewFolder] takes them.
-var Files = []string{HeadFile, NodesFile, EdgesFile, MergesFile, WithheldFile, LinksFile}
+var Files = []string{HeadFile, NodesFile, EdgesFile, MergesFile, UndoneFile, WithheldFile, LinksFile}
 
 // Version is the newest format that this build reads, and the one that it writes.
 const Version = 1
@@ -38,6 +39,7 @@ type head struct {
 	Nodes    int `json:"nodes"`
 	Edges    int `json:"edges"`
 	Merges   int `json:"merges,omitempty"`
+	Undone   int `json:"undone,omitempty"`
 	Withheld int `json:"withheld,omitempty"`
 }
 
@@ -80,10 +82,13 @@ func (g *Graph) Write(dir string) error {
 	if err == nil && len(g.Merges) > 0 {
 		err = writeLines(filepath.Join(dir, MergesFile), g.Merges, func(m Merge) any { return m })
 	}
+	if err == nil && len(g.Undone) > 0 {
+		err = writeLines(filepath.Join(dir, UndoneFile), g.Undone, func(m Merge) any { return m })
+	}
 	if err == nil && len(g.Withheld) > 0 {
 		err = writeLines(filepath.Join(dir, WithheldFile), g.Withheld, func(w Withheld) any { return w })
 	}
-	return cmp.Or(err, manifest.WriteJSON(filepath.Join(dir, HeadFile), head{Version, len(g.Nodes), len(g.Edges), len(g.Merges), len(g.Withheld)}))
+	return cmp.Or(err, manifest.WriteJSON(filepath.Join(dir, HeadFile), head{Version, len(g.Nodes), len(g.Edges), len(g.Merges), len(g.Undone), len(g.Withheld)}))
 }
 
 func writeLines[T any](path string, items []T, record func(T) any) error {
@@ -116,6 +121,9 @@ func Load(dir string) (*Graph, error) {
 	if err == nil && h.Merges > 0 {
 		err = readLines(filepath.Join(dir, MergesFile), h.Merges, l.addMerge)
 	}
+	if err == nil && h.Undone > 0 {
+		err = readLines(filepath.Join(dir, UndoneFile), h.Undone, l.addUndone)
+	}
 	if err == nil && h.Withheld > 0 {
 		err = readLines(filepath.Join(dir, WithheldFile), h.Withheld, l.addWithheld)
 	}
@@ -144,6 +152,11 @@ func (l *loader) addNode(record nodeRecord) error {
 
 func (l *loader) addMerge(merge Merge) error {
 	l.Merges, l.merged[merge.Node.ID()] = append(l.Merges, merge), true
+	return nil
+}
+
+func (l *loader) addUndone(merge Merge) error {
+	l.Undone = append(l.Undone, merge)
 	return nil
 }
 

@@ -58,7 +58,7 @@ type Evidence struct {
 	TailWas string `json:"tail_was,omitempty"`
 }
 
-// Withheld is a relation that is no fact, since one of its ends is negated, uncertain or someone else's.
+// Withheld is a relation that is no fact, since it or one of its ends is negated, uncertain or someone else's.
 type Withheld struct {
 	Head      string   `json:"head"` // as the document names it
 	Relation  string   `json:"relation"`
@@ -74,6 +74,7 @@ type Graph struct {
 	Nodes    []Node
 	Edges    []Edge
 	Merges   []Merge // those that have been applied
+	Undone   []Merge // those that the user took back, and that are not to be made again
 	Withheld []Withheld
 
 	nodes map[nodeKey]int

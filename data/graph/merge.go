@@ -43,7 +43,7 @@ func (g *Graph) Merged(merges []Merge) (*Graph, error) {
 		}
 		into[from], merges[i].Node = to, g.Nodes[from]
 	}
-	merged, index := &Graph{Merges: merges, Withheld: g.Withheld}, make([]int, len(g.Nodes))
+	merged, index := &Graph{Merges: merges, Undone: g.Undone, Withheld: g.Withheld}, make([]int, len(g.Nodes))
 	for i, node := range g.Nodes {
 		if into[i] == i {
 			index[i] = merged.AddNode(node)
@@ -71,21 +71,28 @@ func (g *Graph) Merged(merges []Merge) (*Graph, error) {
 	return merged, nil
 }
 
-// Unmerged returns a new graph with all merges undone.
-func (g *Graph) Unmerged() *Graph {
+// Holders returns a function from a node's id to that of the node that has taken it in, or to its own.
+func (g *Graph) Holders() func(id string) string {
 	targets := map[string]string{}
 	for _, merge := range g.Merges {
 		targets[merge.Node.ID()] = merge.Into
 	}
-	gained := map[string][]string{}
-	for _, merge := range g.Merges {
-		id := merge.Into
+	return func(id string) string {
 		for hops := 0; targets[id] != "" && hops < len(g.Merges); hops++ {
 			id = targets[id]
 		}
+		return id
+	}
+}
+
+// Unmerged returns a new graph with all merges undone.
+func (g *Graph) Unmerged() *Graph {
+	gained, holder := map[string][]string{}, g.Holders()
+	for _, merge := range g.Merges {
+		id := holder(merge.Into)
 		gained[id] = append(gained[id], merge.Node.names()...)
 	}
-	restored := &Graph{Withheld: g.Withheld}
+	restored := &Graph{Undone: g.Undone, Withheld: g.Withheld}
 	for _, node := range g.Nodes {
 		names := gained[node.ID()]
 		node.Aliases = slices.DeleteFunc(slices.Clone(node.Aliases), func(alias string) bool { return slices.Contains(names, alias) })

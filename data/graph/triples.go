@@ -62,6 +62,7 @@ func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool
 	}
 	layout, empty := columns{0, 1, 2, -1, -1, -1}, true
 	width, spaced := 3, !bytes.ContainsAny(start, "\t,;|")
+	var header []string
 	for row, err := range rows {
 		if _, local := errors.AsType[*data.RecordError](err); err != nil {
 			if empty = false; !yield(Triple{}, err) || !local {
@@ -76,8 +77,8 @@ func readTriples(file input.File, r input.Reader, yield func(Triple, error) bool
 		if spaced && len(cells) == 1 {
 			cells = strings.Fields(cells[0])
 		}
-		if named, ok := columnsOf(cells); ok {
-			layout, width = named, len(cells)
+		if named, ok := columnsOf(cells); ok && (empty || slices.Equal(cells, header) || namesHead(cells)) {
+			layout, width, header = named, len(cells), slices.Clone(cells)
 			continue
 		}
 		if empty = false; !yield(layout.triple(cells, width, row.Position)) {
@@ -146,6 +147,11 @@ func columnsOf(cells []string) (c columns, ok bool) {
 		c[0], c[2] = 0, 2
 	}
 	return c, c[0] >= 0 && (c[2] >= 0 || c[5] >= 0) // a header without a tail fails at its first row
+}
+
+// namesHead tells the header of a file that was joined on from a fact whose relation is called "relation".
+func namesHead(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return slices.Contains(columnNames[0], strings.ToLower(cell)) })
 }
 
 // findHeader returns the line of a header that stands below titles, or 0.

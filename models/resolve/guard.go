@@ -58,6 +58,9 @@ func (n *name) conflict(other *name) string {
 	if n.symbol != "" && other.symbol != "" && n.symbol != other.symbol && n.key == other.key {
 		return "letter case"
 	}
+	if n.reordered(other) {
+		return "word order"
+	}
 	if n.same(other) {
 		return ""
 	}

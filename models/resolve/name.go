@@ -7,9 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
-	"github.com/medley/medley/data/graph"
+	"github.com/medley/medley/models/internal/spelling"
 )
 
 // maxNameBytes bounds the work on one pair. A longer name matches only its own spellings.
@@ -19,6 +17,7 @@ const maxNameBytes = 400
 type name struct {
 	words   []string // in their order, each in its plain spelling
 	sorted  []string // the same, after sorting those that may change places
+	spoken  []string // for an inverted name: in the usual order
 	ordered string   // the words run together
 	key     string   // the sorted words run together
 	marks   [len(markKinds)]string
@@ -29,17 +28,14 @@ type name struct {
 var markKinds = [...]string{"number", "side", "polarity"}
 
 var (
-	possessive = regexp.MustCompile(`(\pL\pL)['’]s\b`)
 	// A hyphen is a sign at the end of a word, as in "HER2-" or "(-)", or before a number that starts one.
 	minus = regexp.MustCompile(`([^\s-]|\()[-−–](\s|$|[)/,;])|(^|[\s(])[-−–](\.?\d)`)
 	token = regexp.MustCompile(`\p{Han}|w/o\b|\d+(?:st|nd|rd|th)\b|\d*\.?\d+|(?:[^\PL\p{Han}]|\pM)+|[+<>≤≥±%⊖↑↓]`)
-	// British spellings, and letters that sound alike.
-	respeller = strings.NewReplacer("ae", "e", "oe", "e", "ph", "f", "our", "or", "isation", "ization")
 )
 
-func newName(text string) name {
-	var n name
-	l, marks := words(), 0
+// wordsOf returns a name's words, and those of each kind of mark.
+func wordsOf(text string) (plainWords []string, marks [len(markKinds)]string) {
+	l := words()
 	for _, word := range split(text) {
 		if plain, ok := l.readAs[word]; ok {
 			word = plain
@@ -49,14 +45,21 @@ func newName(text string) name {
 			kind = markKinds[0]
 		}
 		if i := slices.Index(markKinds[:], kind); i >= 0 {
-			n.marks[i], marks = n.marks[i]+word+" ", marks+1
+			marks[i] += word + " "
 		} else if _, listed := l.opposites[word]; kind == "" && !listed && !l.joints[word] {
 			word = plainSpelling(word, text)
 		}
 		if kind != "filler" {
-			n.words = append(n.words, word)
+			plainWords = append(plainWords, word)
 		}
 	}
+	return plainWords, marks
+}
+
+func newName(text string) name {
+	n := name{spoken: uninverted(text)}
+	n.words, n.marks = wordsOf(text)
+	l, marks := words(), strings.Count(strings.Join(n.marks[:], ""), " ")
 	// With several marks, the order says which belongs to what.
 	sorted := slices.Clone(n.words)
 	for from, to := 0, 0; to <= len(sorted) && marks < 2; to++ {
@@ -76,13 +79,7 @@ func newName(text string) name {
 }
 
 func split(text string) []string {
-	text = strings.Map(func(r rune) rune {
-		if r >= 0x300 && r < 0x370 { // an accent
-			return -1
-		}
-		return r
-	}, norm.NFD.String(graph.Fold(text)))
-	text = minus.ReplaceAllString(possessive.ReplaceAllString(norm.NFC.String(text), "$1"), "$1$3⊖$2$4")
+	text = minus.ReplaceAllString(spelling.Fold(text), "$1$3⊖$2$4")
 	var tokens []string
 	for _, word := range token.FindAllString(text, -1) {
 		switch last := len(tokens) - 1; {
@@ -106,21 +103,12 @@ func isHan(word string) bool {
 	return unicode.Is(unicode.Han, first)
 }
 
-// plainSpelling gives a word in the singular and in one spelling. Short words are left alone, and so
-// are those that the text has in capitals, since they may be abbreviations.
+// plainSpelling leaves a short word alone if the text has it in capitals, since it may be an abbreviation.
 func plainSpelling(word, text string) string {
-	if len(word) < 5 || len(word) < 7 && strings.Contains(text, strings.ToUpper(word)) && strings.ToUpper(text) != text {
+	if len(word) < 7 && strings.Contains(text, strings.ToUpper(word)) && strings.ToUpper(text) != text {
 		return word
 	}
-	switch {
-	case strings.HasSuffix(word, "ies"):
-		word = word[:len(word)-3] + "y"
-	case strings.HasSuffix(word, "sses"), strings.HasSuffix(word, "shes"), strings.HasSuffix(word, "xes"):
-		word = word[:len(word)-2]
-	case strings.HasSuffix(word, "s") && !strings.ContainsAny(word[len(word)-2:len(word)-1], "siu"):
-		word = word[:len(word)-1]
-	}
-	return respeller.Replace(word)
+	return spelling.Plain(word)
 }
 
 // same reports whether two names differ only in spelling, punctuation, plurals and word order.

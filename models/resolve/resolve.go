@@ -46,7 +46,7 @@ type Pair struct {
 	Score  float64
 	Reason string // what the score rests on
 	// Differ is what forbids the merge, whatever the score: "number", "side", "polarity", "type",
-	// "code" or "letter case". It may lie between nodes that A and B have taken in.
+	// "code", "letter case", "word order" or "undone". It may lie between nodes that A and B have taken in.
 	Differ string
 }
 
@@ -61,7 +61,7 @@ func Find(ctx context.Context, g *graph.Graph, o Options) (Result, error) {
 	if err := o.Validate(); err != nil {
 		return Result{}, err
 	}
-	f := &finder{nodes: g.Nodes, names: make([]name, len(g.Nodes)), threshold: o.threshold()}
+	f := &finder{nodes: g.Nodes, names: make([]name, len(g.Nodes)), threshold: o.threshold(), undone: undonePairs(g)}
 	for i, node := range g.Nodes {
 		f.names[i] = newName(node.Name)
 	}
@@ -80,6 +80,17 @@ type finder struct {
 	nodes     []graph.Node
 	names     []name
 	threshold float64
+	undone    map[[2]string]bool // by ids, in both orders
+}
+
+// undonePairs follows the ends of each undone merge to the nodes that hold them now.
+func undonePairs(g *graph.Graph) map[[2]string]bool {
+	pairs, holder := map[[2]string]bool{}, g.Holders()
+	for _, m := range g.Undone {
+		a, b := holder(m.Node.ID()), holder(m.Into)
+		pairs[[2]string{a, b}], pairs[[2]string{b, a}] = true, true
+	}
+	return pairs
 }
 
 // screen returns the pairs that have one code or come near enough in spelling, which is their score so far.
@@ -156,6 +167,8 @@ func clash(a, b string) bool { return a != "" && b != "" && a != b && graph.Fold
 
 func (f *finder) differ(i, j int) string {
 	switch a, b := f.nodes[i], f.nodes[j]; {
+	case len(f.undone) > 0 && f.undone[[2]string{a.ID(), b.ID()}]:
+		return "undone"
 	case clash(a.Type, b.Type):
 		return "type"
 	case a.Code != "" && b.Code != "" && a.Code != b.Code:
@@ -209,19 +222,28 @@ func (f *finder) merge(pairs []Pair, edges []graph.Edge) (result Result) {
 
 func rounded(score float64) float64 { return math.Round(score*1e4) / 1e4 }
 
-// Undo returns the graph without the merges that took in the named nodes, or without any if there are
-// no names. A name may be a node's id. What such a node had itself taken in stays with it.
+// Undo returns the graph without the merges that took in the named nodes, and [Find] will not make those again.
+// A name may be a node's id. What such a node had itself taken in stays with it. Without names, it returns
+// the graph as it was built.
 func Undo(g *graph.Graph, names ...string) (*graph.Graph, error) {
-	var kept []graph.Merge
-	if len(names) > 0 {
-		kept = slices.Clone(g.Merges)
+	restored := g.Unmerged()
+	if len(names) == 0 {
+		restored.Undone = nil
+		return restored, nil
 	}
+	named := func(m graph.Merge, name string) bool { return m.Node.Name == name || m.Node.ID() == name }
 	for i, name := range names {
-		named := func(m graph.Merge) bool { return m.Node.Name == name || m.Node.ID() == name }
-		if !slices.ContainsFunc(g.Merges, named) {
+		if !slices.ContainsFunc(g.Merges, func(m graph.Merge) bool { return named(m, name) }) {
 			return nil, fmt.Errorf("name %d of %d is no node that a merge took in: %s lists those", i+1, len(names), graph.MergesFile)
 		}
-		kept = slices.DeleteFunc(kept, named)
 	}
-	return g.Unmerged().Merged(kept)
+	var kept []graph.Merge
+	for _, m := range g.Merges {
+		if slices.ContainsFunc(names, func(name string) bool { return named(m, name) }) {
+			restored.Undone = append(slices.Clip(restored.Undone), m)
+		} else {
+			kept = append(kept, m)
+		}
+	}
+	return restored.Merged(kept)
 }

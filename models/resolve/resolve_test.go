@@ -49,6 +49,7 @@ func TestGuardsHoldWhateverTheEmbeddingAndTheThreshold(t *testing.T) {
 			"1型糖尿病|2型糖尿病", "CKD stage 3|CKD stage 4", "CKD stage 3a|CKD stage 3b", "一型糖尿病|二型糖尿病", "Ⅰ型糖尿病|Ⅱ型糖尿病", "type I diabetes|type II diabetes",
 			"diabetes|type 2 diabetes", "hepatitis B|hepatitis C", "甲型肝炎|乙型肝炎", "vitamin B12|vitamin B1", "warfarin 2.5 mg|warfarin 25 mg", "warfarin 5 mg|warfarin 5 mcg",
 			"first degree block|second degree block", "interferon α|interferon beta", "grade 1 stage 2|grade 2 stage 1", "eGFR <30|eGFR >30", "COX-1 inhibitor|COX-2 inhibitor",
+			"trisomy X|trisomy 10",
 		},
 		"side": {"left knee pain|right knee pain", "左侧胸痛|右侧胸痛", "upper lobe mass|lower lobe mass", "left-to-right shunt|right-to-left shunt", "left knee pain|knee pain"},
 		"polarity": {
@@ -56,6 +57,10 @@ func TestGuardsHoldWhateverTheEmbeddingAndTheThreshold(t *testing.T) {
 			"small cell cancer|non-small cell cancer", "insulin dependent|insulin independent", "stable angina|unstable angina", "migraine with aura|migraine without aura",
 			"acute renal failure|chronic renal failure", "急性肾衰竭|慢性肾衰竭", "bradycardia|tachycardia", "pre-operative pain|postoperative pain", "dopamine agonists|dopamine antagonists",
 			"甲状腺功能亢进|甲状腺功能减退", "base excess -2|base excess 2",
+		},
+		"word order": {
+			"migraine without aura|aura without migraine", "fever, no cough|cough, no fever", "AST/ALT ratio|ALT/AST ratio", "high protein low fat diet|high fat low protein diets",
+			"liver metastasis of lung cancer|lung metastasis of liver cancer", "aortic stenosis mitral regurgitation|aortic regurgitation mitral stenosis",
 		},
 		"type":        {"Drug:insulin|Test:insulin"},
 		"letter case": {"Mg|MG"},
@@ -71,6 +76,7 @@ func TestGuardsHoldWhateverTheEmbeddingAndTheThreshold(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	for merges, pairs := range [][]string{{
+		"diethylnitrosamine|dimethylnitrosamine", "homocysteine|homocystine",
 		"prednisone|prednisolone", "mepivacaine hydrochloride|bupivacaine hydrochloride", "isoamyl nitrate|isoamyl nitrite", "dysphagia|dysphasia",
 		"echinococcus granulosus infection of the lung|echinococcus granulosus infection", "anemia due to renal disease|renal disease due to anemia",
 		"糖尿病|糖尿病足", "AIDS|aid", "!!|??", "Drug:@@|Drug:##",
@@ -182,4 +188,12 @@ func FuzzNames(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestHarmlessOrdersMerge(t *testing.T) {
+	for _, pair := range []string{"Leukemia, Myeloid, Acute|acute myeloid leukaemia", "cancer of the lung|lung cancer", "chronic obstructive lung disease|obstructive chronic lung disease"} {
+		if r := find(t, graphOf(strings.Split(pair, "|")...), Options{}); len(r.Merges) != 1 {
+			t.Errorf("%s: got %+v", pair, r)
+		}
+	}
 }

@@ -51,8 +51,12 @@ func (x *index) spelling(a *name, near neighbour, floor float64) float64 {
 // A changed letter is not enough, as "nitrate" and "nitrite" show.
 func isVariant(a, b string) bool {
 	const long = 8
-	return a == b || sameStem(a, b) || min(len(a), len(b)) >= long && len(a) != len(b) && a[:2] == b[:2] && levenshtein.ComputeDistance(a, b) == 1
+	return a == b || sameStem(a, b) || min(len(a), len(b)) >= long && len(a) != len(b) && a[:2] == b[:2] && levenshtein.ComputeDistance(a, b) == 1 &&
+		otherRadical.Replace(a) != otherRadical.Replace(b)
 }
+
+// otherRadical drops the letter that is all the difference between two substances.
+var otherRadical = strings.NewReplacer("meth", "eth", "cystein", "cystin")
 
 func sameStem(a, b string) bool {
 	return len(a) > 3 && strings.HasPrefix(b, a[:4]) && english.Stem(a, true) == english.Stem(b, true)
