@@ -23,6 +23,7 @@ const (
 const (
 	Allergy   = "allergy"
 	SameClass = "allergy in its class"
+	Related   = "related contraindication"
 )
 
 // Advice is the answer for one patient.
@@ -31,7 +32,7 @@ type Advice struct {
 	Notice      string       `json:"notice"`
 	Suggestions []Suggestion `json:"suggestions"`
 	Excluded    []Exclusion  `json:"excluded"`
-	// NotInGraph names each condition, allergy and medication that the graph lacks.
+	// NotInGraph names each condition, allergy and medication that the graph lacks, and each allergen whose class it lacks.
 	NotInGraph []Missing `json:"not_in_graph"`
 	// UnusedFields are the patient's fields that play no part, and UnusedRelations the graph's.
 	UnusedFields    []string `json:"unused_fields,omitempty"`
@@ -47,7 +48,9 @@ type Suggestion struct {
 	Indications []Reason `json:"indications"`
 	SideEffects []Reason `json:"side_effects,omitempty"` // those that the patient has already
 	Cautions    []Reason `json:"cautions,omitempty"`
-	Similar     *Similar `json:"similar,omitempty"`
+	// Unmatched lists its other contraindications, in case the patient has one by another name.
+	Unmatched []string `json:"other_contraindications,omitempty"`
+	Similar   *Similar `json:"similar,omitempty"`
 	// Earlier gives the latest places where the patient is recorded to have had it.
 	Earlier []string `json:"earlier,omitempty"`
 }
@@ -146,6 +149,9 @@ func (p page) suggestion(rank int, s Suggestion) {
 	p.reasons("caution, ", s.Cautions)
 	p.reasons("", s.Indications)
 	p.reasons("", s.SideEffects)
+	if s.Unmatched != nil {
+		p.line(2, "check that the patient has none of: %s", strings.Join(s.Unmatched, "; "))
+	}
 	if s.Similar != nil {
 		which := map[bool]string{true: "of all", false: "of the most similar"}[s.Similar.All]
 		p.line(2, "given in %d %s %d stays with a drug [%s]", s.Similar.Given, which, s.Similar.Stays, s.Similar.Source)

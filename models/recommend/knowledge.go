@@ -11,8 +11,11 @@ import (
 // sourcesShown is how many places a step names; the graph's folder has them all.
 const sourcesShown = 3
 
-// ByName is the relation of a step that rests on the words of two names, and on no edge.
-const ByName = "matches by name"
+// The relations of steps that rest on the words of two names, and on no edge.
+const (
+	ByName  = "matches by name"
+	ByOrgan = "may be akin to"
+)
 
 // Step is one link of a path, as the graph states it.
 type Step struct {
@@ -67,7 +70,7 @@ func newKnowledge(g *graph.Graph, given map[string]Role) *knowledge {
 	}
 	// "Do not give it if there is renal failure" is no finding, and must still exclude. "It may cause nausea" still weighs.
 	for _, w := range g.Withheld {
-		if m := meaningOf(w.Relation, given); m.role == Contraindication || m.role == SideEffect && w.Assertion == assertion.Uncertain {
+		if m := meaningOf(w.Relation, given); m.role == Contraindication || m.role == Interaction || m.role == SideEffect && w.Assertion == assertion.Uncertain {
 			step := &Step{w.Head, w.Relation, w.Tail, []graph.Evidence{w.Evidence}, w.Assertion}
 			k.link(k.add(w.Head), k.add(w.Tail), m, 1, step)
 		}
@@ -75,6 +78,17 @@ func newKnowledge(g *graph.Graph, given map[string]Role) *knowledge {
 	for _, edge := range g.Edges {
 		if known[edge.Relation].role == "" && (k.things[edge.Head].isDrug || k.things[edge.Tail].isDrug) && !slices.Contains(k.unused, edge.Relation) {
 			k.unused = append(k.unused, edge.Relation)
+		}
+	}
+	drugs := map[string]bool{}
+	for _, t := range k.things {
+		if t.isDrug {
+			drugs[graph.Fold(t.name)] = true
+		}
+	}
+	for _, w := range g.Withheld {
+		if !slices.Contains(k.unused, w.Relation) && meaningOf(w.Relation, given).role == "" && (drugs[graph.Fold(w.Head)] || drugs[graph.Fold(w.Tail)]) {
+			k.unused = append(k.unused, w.Relation)
 		}
 	}
 	return k
@@ -88,7 +102,7 @@ func (k *knowledge) add(name string, others ...string) int {
 		}
 		w := wordingOf(name)
 		t.wordings = append(t.wordings, w)
-		for _, word := range w.words {
+		for _, word := range w.keys() {
 			if holders := k.byWord[word]; len(holders) == 0 || holders[len(holders)-1] != index {
 				k.byWord[word] = append(holders, index)
 			}
@@ -150,12 +164,12 @@ func (k *knowledge) conceptOf(name string, isDrug bool) *concept {
 	}
 	byWords := func(routes *[]route, from route, fromName string, wordings []wording, fits func(own, other wording) bool) {
 		for _, w := range wordings {
-			for _, word := range w.words {
+			for _, word := range w.keys() {
 				for _, other := range k.byWord[word] {
 					t := &k.things[other]
 					if i := slices.IndexFunc(t.wordings, func(o wording) bool { return fits(w, o) }); i >= 0 && !seen[other] {
 						r := from.then(other, &Step{Head: fromName, Relation: ByName, Tail: t.name})
-						if len(w.words) != len(t.wordings[i].words) {
+						if !w.same(t.wordings[i]) {
 							r.byName, r.doubted = true, r.doubted || len(t.wordings[i].words) < 2 || w.denies && !t.wordings[i].denies
 						} else if graph.Fold(fromName) == graph.Fold(t.name) {
 							r.steps = from.steps
@@ -184,7 +198,7 @@ func (k *knowledge) conceptOf(name string, isDrug bool) *concept {
 			}
 		}
 	}
-	spread(&c.same, func(*thing) []fact { return nil }, func(own, other wording) bool { return slices.Equal(own.words, other.words) })
+	spread(&c.same, func(*thing) []fact { return nil }, wording.same)
 	c.wider = slices.Clone(c.same)
 	spread(&c.wider, func(t *thing) []fact { return t.up }, func(own, other wording) bool { return own.holds(other) && !other.isCode() })
 	c.narrower = slices.Clone(c.same)
@@ -195,6 +209,11 @@ func (k *knowledge) conceptOf(name string, isDrug bool) *concept {
 
 func (k *knowledge) isInGraph(c *concept) bool {
 	return slices.ContainsFunc(c.same, func(r route) bool { return r.thing < k.inGraph })
+}
+
+// hasKin reports whether edges lead from a drug or a class to others.
+func (c *concept) hasKin() bool {
+	return slices.ContainsFunc(slices.Concat(c.wider, c.narrower), func(r route) bool { return r.byEdge })
 }
 
 // namesDrug reports whether a name is that of a drug, of a form of one, or of a mixture.

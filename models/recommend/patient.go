@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/medley/medley/data"
+	"github.com/medley/medley/data/graph"
 	"github.com/medley/medley/data/input"
 	"github.com/medley/medley/data/jsonl"
 )
@@ -34,9 +35,16 @@ const (
 // These match a field's or a column's name without its spaces and marks.
 var (
 	conditionName  = regexp.MustCompile(`^((primary|secondary|main|other)?(conditions?|diseases?|symptoms?|diagnos[ie]s|diag|dx|problems?|comorbidit(y|ies)|icd)(codes?)?\d*|疾病|症状|诊断)$`)
-	allergyName    = regexp.MustCompile(`allerg|intoleran|过敏`)
+	allergyName    = regexp.MustCompile(`allerg|intoleran|hypersensitiv|过敏`)
+	allergyList    = regexp.MustCompile(`^(known|patient|current|active|drug|medication|food|other|药物|食物)*(allerg(y|ies|ens?|icto)|intolerances?|过敏[史原]?)(list)?\d*$`)
 	medicationName = regexp.MustCompile(`^((current|earlier|previous)?(medications?|drugs?|meds|prescriptions?)|用药|药物)$`)
 	listSeparator  = regexp.MustCompile(`[;|；、]`)
+)
+
+// These match folded text.
+var (
+	allergyWord = regexp.MustCompile(`allerg|intoleran|hypersensitiv|anaphyla|reaction|过敏`)
+	yes         = regexp.MustCompile(`^(yes|y|1|true|是|有)$`)
 )
 
 // isMissing reports the usual ways to leave a value out. "None" is not among them: it can be a result.
@@ -101,6 +109,14 @@ func parsePatient(object json.RawMessage) (Patient, error) {
 		_ = decoder.Decode(&value)
 		name, nested := fmt.Sprint(key), value[0] == '[' || value[0] == '{'
 		switch list := p.listFor(name); {
+		case list == &p.Allergies && !nested && !allergyList.MatchString(bare(name)): // "penicillin_allergy": true, or "rash"
+			if text := jsonl.Plain(value); len(name)+len(text) > maxNameBytes || len(*list) >= maxItems {
+				return p, fmt.Errorf("field %d is over %d bytes, or past the limit of %d allergies", number, maxNameBytes, maxItems)
+			} else if yes.MatchString(graph.Fold(text)) {
+				*list = append(*list, name)
+			} else if isGiven(text) {
+				*list = append(append(*list, name), splitList(text)...)
+			}
 		case list != nil:
 			values := []json.RawMessage{value}
 			_ = json.Unmarshal(value, &values) // else it is the one value

@@ -203,26 +203,49 @@ func (r *Recommender) Advise(p Patient, top int) Advice {
 			c := r.conceptOf(name, kind != "condition")
 			if found = append(found, c); !r.isInGraph(c) {
 				a.NotInGraph = append(a.NotInGraph, Missing{kind, name, r.near(c)})
+			} else if kind == "allergy" && !c.hasKin() {
+				a.NotInGraph = append(a.NotInGraph, Missing{Kind: "class of the allergen", Name: name})
 			}
 		}
 		return found
 	}
-	conditions := slices.Clone(p.Conditions)
-	for name, value := range p.Fields {
-		if value == "true" { // "pregnant": true
-			conditions = append(conditions, name)
-		}
+	p, flags := r.withFlags(p)
+	q := query{chart: chart{concepts("condition", p.Conditions), concepts("allergy", p.Allergies), concepts("medication", p.Medications)}}
+	a.UnusedFields = slices.DeleteFunc(r.consultHistory(&q, p.Fields), func(name string) bool { return slices.Contains(flags, name) })
+	if len(a.UnusedFields) == 0 {
+		a.UnusedFields = nil
 	}
-	q := query{chart: chart{concepts("condition", conditions), concepts("allergy", p.Allergies), concepts("medication", p.Medications)}}
-	a.UnusedFields = r.consultHistory(&q, p.Fields)
 	suggested, excluded := r.rank(q)
 	for _, d := range suggested[:min(len(suggested), top)] {
-		a.Suggestions = append(a.Suggestions, r.suggestion(d, q.similar, len(a.NotInGraph)+len(a.UnusedFields)+len(a.UnusedRelations) > 0))
+		a.Suggestions = append(a.Suggestions, r.suggestion(d, q, len(a.NotInGraph)+len(a.UnusedFields)+len(a.UnusedRelations) > 0))
 	}
 	for _, d := range excluded {
 		a.Excluded = append(a.Excluded, Exclusion{r.drugs[d.drug].name, reasons(d.exclusions)})
 	}
 	return a
+}
+
+// withFlags makes conditions of fields such as "pregnant": true, and returns their names. A yes or a 1 counts
+// only where the graph has something of that name. A condition such as "penicillin allergy" is an allergy too.
+func (r *Recommender) withFlags(p Patient) (_ Patient, flags []string) {
+	for name, value := range p.Fields {
+		if value == "true" || name != "id" && yes.MatchString(graph.Fold(value)) && r.near(r.conceptOf(name, false)) != nil {
+			flags = append(flags, name)
+		}
+	}
+	p.Conditions, p.Allergies = slices.Concat(p.Conditions, flags), slices.Clip(p.Allergies)
+	for _, name := range p.Conditions {
+		if allergyWord.MatchString(graph.Fold(name)) && r.namesAllergen(name) {
+			p.Allergies = append(p.Allergies, name)
+		}
+	}
+	return p, flags
+}
+
+// namesAllergen tells "allergic to penicillin" from "allergic rhinitis".
+func (r *Recommender) namesAllergen(name string) bool {
+	c := r.conceptOf(name, true)
+	return slices.ContainsFunc(slices.Concat(c.wider, c.narrower), func(to route) bool { return r.members[to.thing] != nil })
 }
 
 // near lists names that stand in for one that the graph lacks.
@@ -250,7 +273,7 @@ func (r *Recommender) consultHistory(q *query, fields map[string]string) (unused
 		case name == "id" || isMissing(value):
 		case h != nil && h.ofField(name, value) != nil:
 			features = append(features, h.ofField(name, value)...)
-		case value != "true" && value != "false":
+		case value != "false":
 			unused = append(unused, name)
 		}
 	}
@@ -271,17 +294,19 @@ func (r *Recommender) consultHistory(q *query, fields map[string]string) (unused
 	return unused
 }
 
-func (r *Recommender) suggestion(d ranked, similar tally, incomplete bool) Suggestion {
-	known := r.drugs[d.drug]
+func (r *Recommender) suggestion(d ranked, q query, incomplete bool) Suggestion {
+	known, similar := r.drugs[d.drug], q.similar
+	unmatched, related := r.review(d, q.conditions)
+	d.cautions = slices.Concat(d.cautions, related)
 	s := Suggestion{Drug: known.name, Score: math.Round(d.score*1e4) / 1e4, Safety: NoConflict,
-		Indications: reasons(d.indications), SideEffects: reasons(d.sideEffects), Cautions: reasons(d.cautions)}
+		Indications: reasons(d.indications), SideEffects: reasons(d.sideEffects), Cautions: reasons(d.cautions), Unmatched: unmatched}
 	if graph.Fold(known.recordedAs) != graph.Fold(known.name) {
 		s.RecordedAs = known.recordedAs
 	}
 	switch {
 	case known.contraindications == 0:
 		s.Safety = Unknown
-	case d.cautions != nil:
+	case len(d.cautions) > 0:
 		s.Safety = Caution
 	case incomplete:
 		s.Safety = Incomplete

@@ -192,3 +192,34 @@ func FuzzPatients(f *testing.F) {
 		}
 	})
 }
+
+func TestNoHarmIsMissedSilently(t *testing.T) {
+	g := graphOf("a|treats|gout", "a|drug_class|beta blocker", "a|drug_class|ARB", "a|contraindication|kidney failure", "a|contraindication|Ménière's disease",
+		"a|contraindication|neuropathy", "a|contraindication|pregnancy", "b|side_effect|diabetic nephropathy", "c|side_effect|allergic rhinitis")
+	g.Withheld = []graph.Withheld{{Head: "a", Relation: "interacts with", Tail: "b", Assertion: "uncertain"}}
+	r := mustNew(t, g, Options{History: rowsOf("pregnant,drugs", "yes,a", "no,a"), Without: []string{"neighbours", "earlier"}})
+	for want, patients := range map[string][]string{
+		"/ a": {
+			`"diseases": ["Meniere disease"]`, `"diseases": ["neuropathies"]`, `"allergies": ["betablockers"]`, `"allergies": ["β-blocker"]`, `"allergies": ["ARBs"]`,
+			`"diseases": ["beta blocker allergy"]`, `"beta_blocker_allergy": true`, `"allergic to ARB": "gout"`, `"pregnant": "Yes"`, `"pregnant": 1`,
+		},
+		"a:caution /":      {`"diseases": ["diabetic nephropathy"]`, `"medications": ["b"]`},
+		"a:incomplete / c": {`"allergies": ["c"]`},
+		"a:no /":           {`"diseases": ["allergic rhinitis"]`, `"ARB_allergy": false`, `"pregnant": "no"`},
+	} {
+		for _, fields := range patients {
+			for p, err := range ReadPatients(strings.NewReader(`{"conditions": ["gout"], `+fields+"}"), "p") {
+				if got := outline(r.Advise(p, 5)); err != nil || got != want {
+					t.Errorf("%s: got %s, want %s; %v", fields, got, want, err)
+				}
+			}
+		}
+	}
+	if got := r.Advise(having("gout"), 1).Suggestions[0].Unmatched; len(got) != 4 {
+		t.Errorf("the contraindications to check are %v", got)
+	}
+	g.Withheld[0].Relation = "R7"
+	if got := mustNew(t, g, Options{}).Advise(having("gout"), 1); outline(got) != "a:incomplete /" {
+		t.Errorf("a withheld relation without a role went unmentioned: %+v", got)
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/medley/medley/data/graph"
+	"github.com/medley/medley/models/internal/spelling"
 )
 
 //go:embed synonyms.txt
@@ -17,16 +17,16 @@ var synonymsText string
 var (
 	// A code such as 250.13 is one word.
 	wordPattern = regexp.MustCompile(`\p{Han}+|(?:[^\p{Han}\P{L}]|[\p{N}\p{M}])+(?:\.\p{N}+)*|\+`)
-	denial      = regexp.MustCompile(`\b(no|non|not|without|denies|family|pre|risk|suspected|possible)\b|[非无未疑]|否认|家族|前期`)
-	possessive  = regexp.MustCompile(`['’]s\b`)
-	american    = strings.NewReplacer("ae", "e", "oe", "e", "sulph", "sulf")
+	denial      = regexp.MustCompile(`\b(no|non|not|without|denies|family|pre|risk|suspected|possible|rule out|ruled out|r/o|negative for|never|mother|father)\b|[非无未疑]|否认|家族|前期`)
+	// A plural such as ARBs is too short to be told once it is folded.
+	abbreviations = regexp.MustCompile(`\b([A-Z]{2,})s\b`)
 
 	synonyms = sync.OnceValue(func() map[string][]string {
 		meanings := map[string][]string{}
 		for line := range strings.Lines(synonymsText) {
 			if words, meaning, ok := strings.Cut(line, "="); ok && line[0] != '#' {
 				for _, word := range strings.Fields(words) {
-					meanings[stem(word)] = strings.Fields(meaning)
+					meanings[spelling.Plain(word)] = strings.Fields(meaning)
 				}
 			}
 		}
@@ -38,14 +38,15 @@ var (
 // and holds "kidney failure". Chinese counts by pairs of characters.
 type wording struct {
 	words  []string
-	denies bool // it has a word such as "non" or "family"
+	joined string // the words in their order, run together, unless it has digits
+	denies bool   // it has a word such as "non" or "family"
 }
 
 func wordingOf(name string) wording {
-	name = graph.Fold(name)
+	name = spelling.Fold(abbreviations.ReplaceAllString(name, "$1"))
 	var spoken []string
-	for _, word := range wordPattern.FindAllString(possessive.ReplaceAllString(name, ""), -1) {
-		if meaning, ok := synonyms()[stem(word)]; ok {
+	for _, word := range wordPattern.FindAllString(name, -1) {
+		if meaning, ok := synonyms()[spelling.Plain(word)]; ok {
 			spoken = append(spoken, meaning...)
 		} else {
 			spoken = append(spoken, word)
@@ -55,31 +56,40 @@ func wordingOf(name string) wording {
 	for i, word := range spoken {
 		switch letters := []rune(word); {
 		case unicode.IsDigit(letters[0]) && i > 0:
-			words = append(words, word, stem(spoken[i-1])+" "+word) // "type 1, stage 2" does not hold "type 2"
+			words = append(words, word, spelling.Plain(spoken[i-1])+" "+word) // "type 1, stage 2" does not hold "type 2"
 		case unicode.Is(unicode.Han, letters[0]) && len(letters) > 1:
 			for j := range letters[1:] {
 				words = append(words, string(letters[j:j+2]))
 			}
 		default:
-			words = append(words, stem(word))
+			words = append(words, spelling.Plain(word))
 		}
 	}
-	if slices.Contains(words, stem("diabetes")) && !slices.Contains(words, "insipidus") {
+	if slices.Contains(words, spelling.Plain("diabetes")) && !slices.Contains(words, "insipidus") {
 		words = append(words, "mellitus")
 	}
 	if words == nil {
 		words = []string{name}
 	}
+	joined := strings.Join(words, "")
+	if strings.ContainsFunc(joined, unicode.IsDigit) {
+		joined = ""
+	}
 	slices.Sort(words)
-	return wording{slices.Compact(words), denial.MatchString(name)}
+	return wording{slices.Compact(words), joined, denial.MatchString(name)}
 }
 
-// stem drops British spellings and a plural's s.
-func stem(word string) string {
-	if word = american.Replace(word); len(word) > 4 && !strings.HasSuffix(word, "us") && !strings.HasSuffix(word, "ss") {
-		return strings.TrimSuffix(word, "s")
+// same also takes "beta blocker" for "betablocker".
+func (w wording) same(other wording) bool {
+	return slices.Equal(w.words, other.words) || w.joined != "" && w.joined == other.joined
+}
+
+// keys lists what a wording is looked up by.
+func (w wording) keys() []string {
+	if w.joined == "" {
+		return w.words
 	}
-	return word
+	return append(slices.Clip(w.words), w.joined)
 }
 
 func (w wording) holds(part wording) bool {
