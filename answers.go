@@ -9,9 +9,7 @@ import (
 // checkPlainPrediction refuses what a task that only writes JSON Lines cannot do.
 func checkPlainPrediction(job *predictionJob) error {
 	err := checkExtension(job.Out, ".jsonl")
-	if job.Inverse {
-		err = errors.New("only a PCA has an inverse")
-	} else if job.Top < 0 {
+	if job.Top < 0 {
 		err = errors.New("--top is negative")
 	}
 	if err != nil {

@@ -121,8 +121,6 @@ func (e embeddingModel) predict(ctx context.Context, job *predictionJob) error {
 	switch err := checkExtension(job.Out, ".jsonl"); {
 	case err != nil:
 		return UsageError{err}
-	case job.Inverse:
-		return UsageError{errors.New("only a PCA has an inverse")}
 	case job.Top < 0 || job.Top > kge.MaxTop:
 		return UsageError{fmt.Errorf("the number of answers must be from 1 to %d", kge.MaxTop)}
 	}

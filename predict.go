@@ -108,6 +108,9 @@ func (m *Model) Predict(ctx context.Context, options PredictOptions) error {
 
 // newBatch finds the job's files, and refuses what cannot be done with them.
 func (m *Model) newBatch(options PredictOptions) (b *batch, err error) {
+	if options.Inverse && m.PCA() == nil {
+		return nil, UsageError{errors.New("only a PCA has an inverse")}
+	}
 	b = &batch{PredictOptions: options, model: m, replicas: m.replicas}
 	if b.shard, err = options.Batch.shard(); err != nil {
 		return nil, UsageError{err}

@@ -150,9 +150,6 @@ func (r relater) withTagger(ctx context.Context, reading Reading, o PairOptions,
 }
 
 func (r relater) predict(ctx context.Context, job *predictionJob) error {
-	if job.Inverse {
-		return UsageError{errors.New("a relation model has no inverse")}
-	}
 	return r.withTagger(ctx, job.Reading, job.Pairs, func(tagger relation.Tagger) (err error) {
 		var docs corpus.Stream
 		assert := func(*data.Document) {}

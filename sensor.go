@@ -122,9 +122,6 @@ func (s sensorModel) read(ctx context.Context, files []input.File, reading Readi
 }
 
 func (s sensorModel) predict(ctx context.Context, job *predictionJob) error {
-	if job.Inverse {
-		return UsageError{errors.New("only a PCA has an inverse")}
-	}
 	write, err := newPredictionWriter(job.out, job.Out)
 	if err != nil {
 		return err

@@ -116,9 +116,6 @@ func (t tagger) predict(ctx context.Context, job *predictionJob) error {
 	if err := format.Validate(); err != nil {
 		return UsageError{err}
 	}
-	if job.Inverse {
-		return UsageError{errors.New("a tagger has no inverse")}
-	}
 	assert, err := job.asserter()
 	if err != nil {
 		return err

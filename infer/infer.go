@@ -9,11 +9,11 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"runtime"
 	"sync"
 
 	"github.com/medley/medley/data"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/kernels"
 )
 
@@ -126,16 +126,9 @@ func send[T any](ctx context.Context, channel chan<- T, value T) bool {
 
 // inParallel visits the entries that have no error.
 func inParallel[In, Item, Out any](entries []entry[In, Item, Out], visit func(*entry[In, Item, Out])) {
-	workers := min(runtime.GOMAXPROCS(0), len(entries))
-	var group sync.WaitGroup
-	for w := range workers {
-		group.Go(func() {
-			for i := w * len(entries) / workers; i < (w+1)*len(entries)/workers; i++ {
-				if entries[i].err == nil {
-					visit(&entries[i])
-				}
-			}
-		})
-	}
-	group.Wait()
+	parallel.Each(len(entries), func(i int) {
+		if entries[i].err == nil {
+			visit(&entries[i])
+		}
+	})
 }

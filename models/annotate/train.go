@@ -10,15 +10,14 @@ import (
 	"iter"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/medley/medley/data/score"
 	"github.com/medley/medley/data/terms"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/models/lda"
 	"github.com/medley/medley/progress"
@@ -60,7 +59,7 @@ func Train(ctx context.Context, device *engine.Device, images iter.Seq2[Image, e
 		m.vocabulary = append(m.vocabulary, c)
 	}
 	bags := make([]*lda.Bag, len(gold))
-	if err := inParallel(ctx, len(bags), func(i int) error { bags[i] = m.vocabulary.bagOf(t.descriptions[i]); return nil }); err != nil {
+	if err := parallel.Try(ctx, len(bags), func(i int) error { bags[i] = m.vocabulary.bagOf(t.descriptions[i]); return nil }); err != nil {
 		return nil, err
 	}
 	t.descriptions = nil
@@ -78,17 +77,6 @@ type training struct {
 	Options
 	labels       [][]string
 	descriptions []description
-}
-
-// inParallel returns the error of the first index that has one.
-func inParallel(ctx context.Context, count int, visit func(i int) error) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	errs := make([]error, count)
-	for i := 0; i < count && ctx.Err() == nil; i++ {
-		group.Go(func() error { errs[i] = visit(i); return nil })
-	}
-	return cmp.Or(group.Wait(), context.Cause(ctx), cmp.Or(errs...))
 }
 
 // read keeps the images' features, and lets go of their pixels.
@@ -120,7 +108,7 @@ func (t *training) describeAll(ctx context.Context, block []Image) error {
 		}
 	}
 	descriptions := make([]description, len(block))
-	err := inParallel(ctx, len(block), func(i int) (err error) {
+	err := parallel.Try(ctx, len(block), func(i int) (err error) {
 		descriptions[i], err = t.describeImage(block[i])
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/medley/medley/data/terms"
 	"github.com/medley/medley/infer"
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/models/internal/lsatree"
 	"github.com/medley/medley/progress"
 )
@@ -82,7 +83,7 @@ func (m *Model) serve(ctx context.Context, records iter.Seq2[Record, error], rep
 }
 
 func (m *Model) draftAll(ctx context.Context, block []*request) error {
-	if err := inParallel(ctx, len(block), func(i int) { m.prepare(block[i]) }); err != nil {
+	if err := parallel.Try(ctx, len(block), func(i int) error { m.prepare(block[i]); return nil }); err != nil {
 		return err
 	}
 	var scans []*lsatree.Query
@@ -109,10 +110,11 @@ func (m *Model) draftAll(ctx context.Context, block []*request) error {
 			block[i].mixture = mixture
 		}
 	}
-	return inParallel(ctx, len(block), func(i int) {
+	return parallel.Try(ctx, len(block), func(i int) error {
 		if r := block[i]; r.err == nil {
 			r.draft = m.compose(r)
 		}
+		return nil
 	})
 }
 

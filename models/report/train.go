@@ -9,14 +9,12 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/medley/medley/data/manifest"
 	"github.com/medley/medley/data/terms"
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/models/internal/lsatree"
 	"github.com/medley/medley/models/lda"
 	"github.com/medley/medley/nn/cluster"
@@ -79,21 +77,6 @@ func complete(records iter.Seq2[Record, error], report progress.Reporter) iter.S
 	}
 }
 
-// inParallel calls visit for each index below count, unless the context ends first.
-func inParallel(ctx context.Context, count int, visit func(i int)) error {
-	var group errgroup.Group
-	workers := runtime.GOMAXPROCS(0)
-	for w := range workers {
-		group.Go(func() error {
-			for i := w; i < count && ctx.Err() == nil; i += workers {
-				visit(i)
-			}
-			return context.Cause(ctx)
-		})
-	}
-	return group.Wait()
-}
-
 func (m *Model) fit(ctx context.Context, device *engine.Device, records []Record) error {
 	o := m.Options()
 	literals, err := m.read(ctx, records)
@@ -141,10 +124,11 @@ func (m *Model) read(ctx context.Context, records []Record) ([]literal, error) {
 	mentions := make([][]mention, atOnce)
 	for first := 0; first < len(records); first += atOnce {
 		block := records[first:min(first+atOnce, len(records))]
-		err := inParallel(ctx, len(block), func(i int) {
+		err := parallel.Try(ctx, len(block), func(i int) error {
 			text := o.asText(block[i])
 			mentions[i] = assess(text)
 			sources[first+i], targets[first+i] = statementsOf(text, mentions[i]), parse(block[i].Report)
+			return nil
 		})
 		if err != nil {
 			return nil, err

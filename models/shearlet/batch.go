@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math/bits"
-	"runtime"
-	"sync"
 
 	"github.com/medley/medley/engine"
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/kernels"
 )
 
@@ -48,7 +47,7 @@ func (b batches) run(ctx context.Context, queue int) error {
 			run, err := b.step.Launch(func(run *engine.Run) {
 				in, levels, live := run.Floats(p.in), run.Floats(p.level), min(rows, b.count-launched)
 				run.Ints(p.live)[0] = int32(live)
-				inParallel(live, func(i int) { levels[i] = float32(b.fill(launched+i, row(in, i, p.in.Cols))) })
+				parallel.Each(live, func(i int) { levels[i] = float32(b.fill(launched+i, row(in, i, p.in.Cols))) })
 			})
 			if err != nil {
 				return err
@@ -60,7 +59,7 @@ func (b batches) run(ctx context.Context, queue int) error {
 			return err
 		}
 		out := flying[0].Floats(p.out)
-		inParallel(min(rows, b.count-drained), func(i int) { b.drain(drained+i, row(out, i, p.out.Cols)) })
+		parallel.Each(min(rows, b.count-drained), func(i int) { b.drain(drained+i, row(out, i, p.out.Cols)) })
 		flying[0].Release()
 		flying, drained = flying[1:], drained+rows
 	}
@@ -68,16 +67,3 @@ func (b batches) run(ctx context.Context, queue int) error {
 }
 
 func row(values []float32, i, length int) []float32 { return values[i*length:][:length] }
-
-func inParallel(count int, visit func(i int)) {
-	workers := min(runtime.GOMAXPROCS(0), count)
-	var group sync.WaitGroup
-	for w := range workers {
-		group.Go(func() {
-			for i := w * count / workers; i < (w+1)*count/workers; i++ {
-				visit(i)
-			}
-		})
-	}
-	group.Wait()
-}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/internal/samples"
 )
 
@@ -18,7 +19,7 @@ const (
 // checkSamples reports a signal or image, among some of one size, that would give no sound result.
 func checkSamples(all []float32, size int) error {
 	errs := make([]error, len(all)/size)
-	inParallel(len(errs), func(i int) {
+	parallel.Each(len(errs), func(i int) {
 		x := row(all, i, size)
 		centre, spread := samples.Typical(x)
 		low, high := centre, centre

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 
+	"github.com/medley/medley/internal/parallel"
 	"github.com/medley/medley/kernels"
 )
 
@@ -153,7 +154,7 @@ func newFilters(s shape) filters {
 	f := filters{make([]float32, 2*pairs*area), make([]int32, 2*pairs), make([]float64, len(bands))}
 	down, across := frequencies(s.height, s.thinHeight), frequencies(s.width, s.thinWidth)
 	powers, used := make([]float64, strips*len(bands)), make([]bool, strips*pairs)
-	inParallel(strips, func(strip int) {
+	parallel.Each(strips, func(strip int) {
 		energies := make([]float64, len(bands))
 		for y := range down {
 			for x := strip * kernels.StripWidth; x < (strip+1)*kernels.StripWidth; x++ {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+
+	"github.com/medley/medley/internal/parallel"
 )
 
 // batchPixels bounds a batch of images, unless that would leave processors without one.
@@ -30,7 +32,7 @@ func (d *Denoiser) Images(ctx context.Context, images []float32, height, width i
 	// Tiles read their neighbours' cores, so they are cut from a copy.
 	count, centred := len(images)/area, make([]float32, len(images))
 	offsets, sigmas := make([]float32, count), make([]float64, count)
-	inParallel(count, func(i int) {
+	parallel.Each(count, func(i int) {
 		offsets[i] = centre(row(centred, i, area), row(images, i, area), width)
 		sigmas[i] = options.sigma(row(images, i, area), func(image []float32) float64 { return ImageNoise(image, width) })
 	})
