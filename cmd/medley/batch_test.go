@@ -122,8 +122,8 @@ func TestABadRecordStopsNoOtherRank(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	select {
-	case <-ended:
-		t.Fatal("the first rank did not wait")
+	case err := <-ended:
+		t.Fatal("the first rank did not wait:", err)
 	case <-time.After(200 * time.Millisecond):
 	}
 	log, _ := rank(1).CombinedOutput()

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -26,14 +27,14 @@ func (f *fixture) connect() kept {
 	return kept{conn, bufio.NewReader(conn)}
 }
 
-func (k kept) predict() (*http.Response, error) {
+func (k kept) predict() (http.Response, error) {
 	_, _ = fmt.Fprint(k, "POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n1") // a failure shows in the answer
 	response, err := http.ReadResponse(k.answers, nil)
-	if err == nil {
-		_, err = io.Copy(io.Discard, response.Body)
-		_ = response.Body.Close()
+	if err != nil {
+		return http.Response{}, err
 	}
-	return response, err
+	_, err = io.Copy(io.Discard, response.Body)
+	return *response, errors.Join(err, response.Body.Close())
 }
 
 func TestConnectionsBeyondTheLimitWaitAndAreAnswered(t *testing.T) {

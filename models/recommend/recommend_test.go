@@ -184,7 +184,10 @@ func FuzzPatients(f *testing.F) {
 	f.Add(`{"conditions": ["2型糖尿病", "a's 2", "\u001b[2J"], "allergies": "", "age": 3}`)
 	r := mustNew(f, diabetes, Options{History: rowsOf("age,metformin", "[0-10),Up")})
 	f.Fuzz(func(t *testing.T, text string) {
-		for p := range ReadPatients(strings.NewReader(text), "p") {
+		for p, err := range ReadPatients(strings.NewReader(text), "p") {
+			if err != nil {
+				continue
+			}
 			var page strings.Builder
 			if err := r.Advise(p, 3).WriteText(&page); err != nil || strings.Contains(page.String(), "\x1b") {
 				t.Error("an escape reached the terminal", err)

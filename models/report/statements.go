@@ -237,11 +237,13 @@ func divide(text string, mentions []mention) (phrases []phrase) {
 			if m.cue == "suspicious" && last >= 0 && phrases[last].denies() && !joined {
 				m.assertion = assertion.Negated // an item of the denied list
 			}
-			if m.assertion == assertion.Negated && reopened {
+			switch {
+			case m.assertion != assertion.Negated:
+			case reopened:
 				m.assertion, m.cue = assertion.Present, ""
-			} else if m.assertion == assertion.Negated && unclear {
+			case unclear:
 				m.assertion, m.cue = assertion.Uncertain, ","
-			} else if m.assertion == assertion.Negated && m.role == normal {
+			case m.role == normal:
 				m.assertion, m.cue, m.word = assertion.Present, "", word{"not " + m.term, finding}
 			}
 			if m.assertion == assertion.Present && hedged != "" {
