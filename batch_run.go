@@ -172,6 +172,12 @@ func (w *worker) endBlock(mark error) error {
 	if ok {
 		w.records -= end.records
 	}
+	// A checkpoint after a missing block would lose its records for good.
+	if ok && w.held == nil {
+		if b.next++; end.number != b.next-1 {
+			return cmp.Or(context.Cause(w.ctx), fmt.Errorf("the results of block %d are missing", b.next-1))
+		}
+	}
 	switch inStep := ok && w.records == 0; {
 	case inStep && w.held == nil:
 		return b.results.reach(end.next)

@@ -115,7 +115,12 @@ func encodeBlocks[In, Item, Out any](ctx context.Context, task Task[In, Item, Ou
 	flush()
 }
 
+// send passes nothing on once the context has ended. A select alone would pick at random, and could
+// let a block through after dropping the one before it.
 func send[T any](ctx context.Context, channel chan<- T, value T) bool {
+	if ctx.Err() != nil {
+		return false
+	}
 	select {
 	case channel <- value:
 		return ctx.Err() == nil

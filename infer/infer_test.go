@@ -6,6 +6,7 @@ import (
 	"iter"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/engine/enginetest"
@@ -124,4 +125,31 @@ func TestAStreamThatEndsEarlySaysWhy(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A batch job saves its place at each edge, so a gap before one would lose records.
+func TestAnInterruptedStreamHasNoGaps(t *testing.T) {
+	device := enginetest.CPU(t)
+	task := newDoubling(t, device)
+	edges := func(yield func(int, error) bool) {
+		for n := 1; yield(3*n+1, nil) && yield(0, Edge); n++ {
+		}
+	}
+	for round := range 600 {
+		ctx, cancel := context.WithCancel(t.Context())
+		seen := 0
+		for doubled, err := range Run(ctx, device.Info(), task, edges) {
+			if err != nil {
+				continue
+			}
+			if seen++; doubled != 2*(3*seen+1) {
+				t.Fatalf("result %d is %d", seen, doubled)
+			}
+			if seen == 1+round%5 {
+				time.Sleep(time.Millisecond) // so that finished blocks are waiting
+				cancel()
+			}
+		}
+		cancel()
+	}
 }
