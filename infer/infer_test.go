@@ -132,7 +132,8 @@ func TestAnInterruptedStreamHasNoGaps(t *testing.T) {
 	device := enginetest.CPU(t)
 	task := newDoubling(t, device)
 	edges := func(yield func(int, error) bool) {
-		for n := 1; yield(3*n+1, nil) && yield(0, Edge); n++ {
+		for n := 1; yield(3*n+1, nil) && yield(0, Edge); {
+			n++
 		}
 	}
 	for round := range 600 {
