@@ -37,7 +37,7 @@ func (m *Model) GAN() *gmmgan.Model {
 func trainGAN(ctx context.Context, job *trainingJob) error {
 	o := job.GAN
 	options := gmmgan.Options{
-		Kind: gmmgan.Kind(o.Kind), Steps: o.Steps, BatchSize: o.BatchSize, Components: o.Components, LearningRate: o.LearningRate,
+		Kind: table.Kind(o.Kind), Steps: o.Steps, BatchSize: o.BatchSize, Components: o.Components, LearningRate: o.LearningRate,
 		Penalty: o.Penalty, Seed: job.Seed, Checkpoints: job.checkpoints, Report: job.Report,
 	}
 	for _, part := range o.Without {

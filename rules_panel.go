@@ -135,7 +135,7 @@ func (j *ruleJob) expand(ctx context.Context, p *panel) error {
 			rows[i].Position, rows[i].Label, rows[i].Values = row.Position, row.Class, append(rows[i].Values, column.values[i])
 		}
 	}
-	model, err := gmmgan.Train(ctx, j.device, gmmgan.Source{Schema: schema}, rows, gmmgan.Options{Kind: gmmgan.Table, Steps: j.ExpandSteps, Seed: j.Seed, Report: j.Report})
+	model, err := gmmgan.Train(ctx, j.device, gmmgan.Source{Schema: schema}, rows, gmmgan.Options{Kind: table.Features, Steps: j.ExpandSteps, Seed: j.Seed, Report: j.Report})
 	if err != nil {
 		return err
 	}

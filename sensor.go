@@ -40,7 +40,7 @@ func (m *Model) Sensor() *sensor.Model {
 
 func trainSensor(ctx context.Context, job *trainingJob) error {
 	o := job.Sensor
-	options := sensor.Options{Kind: sensor.Kind(o.Kind), Folds: o.Folds, Seed: job.Seed, Report: job.Report}
+	options := sensor.Options{Kind: table.Kind(o.Kind), Folds: o.Folds, Seed: job.Seed, Report: job.Report}
 	for _, stage := range o.Without {
 		options.Without = append(options.Without, sensor.Stage(stage))
 	}
@@ -90,12 +90,12 @@ func trainSensor(ctx context.Context, job *trainingJob) error {
 
 // ganBalancer trains a GAN on the rows that it is given, and fills up their smaller classes.
 func ganBalancer(device *engine.Device, options gmmgan.Options) sensor.Augmenter {
-	return func(ctx context.Context, source sensor.Source, kind sensor.Kind, rows []sensor.Row) (more []sensor.Row, err error) {
+	return func(ctx context.Context, source sensor.Source, kind table.Kind, rows []sensor.Row) (more []sensor.Row, err error) {
 		given := make([]gmmgan.Row, len(rows))
 		for i, row := range rows {
 			given[i] = gmmgan.Row{Position: row.Position, Label: row.Label, Values: row.Values}
 		}
-		options.Kind = gmmgan.Kind(kind)
+		options.Kind = kind
 		made, err := gmmgan.Balanced(ctx, device, gmmgan.Source{Schema: source.Schema}, given, options)
 		for _, row := range made {
 			if slices.ContainsFunc(row.Values, func(v float64) bool { return !math.IsNaN(v) }) {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/internal/samples"
 )
 
@@ -49,11 +50,11 @@ func (s *settings) fitColumns(rows []Row) {
 		}
 		present = presentValues(present[:0], rows, j)
 		if c.Empty = len(present) == 0; !c.Empty {
-			c.Gaps = s.Kind == Table && len(present) < len(rows)
-			c.fit(present, s.Kind == Table && s.uses(Ranks))
+			c.Gaps = s.Kind == table.Features && len(present) < len(rows)
+			c.fit(present, s.Kind == table.Features && s.uses(Ranks))
 		}
 	}
-	if s.Kind == Series { // a channel has one scale, so that a quiet stretch stays quiet
+	if s.Kind == table.Series { // a channel has one scale, so that a quiet stretch stays quiet
 		for channel := range slices.Chunk(s.Columns, s.Schema.Length) {
 			variance := 0.0
 			for _, c := range channel {
@@ -207,7 +208,7 @@ func (s *settings) encode(rows []Row) (centres, spreads []float32) {
 
 // bridged fills the gaps in a series.
 func (s *settings) bridged(values []float64) []float64 {
-	if s.Kind == Table || !slices.ContainsFunc(values, math.IsNaN) {
+	if s.Kind == table.Features || !slices.ContainsFunc(values, math.IsNaN) {
 		return values
 	}
 	values = slices.Clone(values)

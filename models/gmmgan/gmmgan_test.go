@@ -278,7 +278,7 @@ func TestEncodingRoundTrips(t *testing.T) {
 		for _, level := range rapid.SliceOfN(rapid.IntRange(-3, 3), 28, 60).Draw(t, "levels") {
 			rows = append(rows, Row{Values: []float64{float64(level) / 4}})
 		}
-		s := settings{Source: Source{Schema: table.Schema{Channels: 1, Length: 1}}, recipe: recipe{Kind: Table}}
+		s := settings{Source: Source{Schema: table.Schema{Channels: 1, Length: 1}}, recipe: recipe{Kind: table.Features}}
 		s.fitColumns(rows)
 		for _, row := range rows {
 			features, spreads := s.encode([]Row{row})

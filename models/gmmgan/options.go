@@ -11,15 +11,6 @@ import (
 	"github.com/medley/medley/train"
 )
 
-// Kind says what a row's values are.
-type Kind string
-
-// The kinds of row.
-const (
-	Series Kind = "series" // channels of samples in time
-	Table  Kind = "table"  // features in no order, each in its own unit
-)
-
 // Part is a piece of the method that can be switched off.
 type Part string
 
@@ -38,12 +29,12 @@ var Parts = []Part{Mixture, Pull, Penalty, Average, Ranks, Calibration}
 
 // Options are the choices of training. The zero value is a good one.
 type Options struct {
-	Kind         Kind    // told from the schema if empty
-	Steps        int     // 10,000 if zero; rounded up to a multiple of 20
-	BatchSize    int     // 60 if zero; even
-	LearningRate float64 // the peak: 0.001 if zero
-	Penalty      float64 // the weight of that part: 1 if zero
-	Components   int     // of each class's mixture: 20 if zero
+	Kind         table.Kind // told from the schema if empty
+	Steps        int        // 10,000 if zero; rounded up to a multiple of 20
+	BatchSize    int        // 60 if zero; even
+	LearningRate float64    // the peak: 0.001 if zero
+	Penalty      float64    // the weight of that part: 1 if zero
+	Components   int        // of each class's mixture: 20 if zero
 	Without      []Part
 	Seed         uint64
 	Checkpoints  train.Checkpoints
@@ -59,8 +50,6 @@ func (o Options) Validate() error {
 		}
 	}
 	switch {
-	case o.Kind != "" && o.Kind != Series && o.Kind != Table:
-		return fmt.Errorf("unknown kind %q: use %s or %s", o.Kind, Series, Table)
 	case o.Steps < 0 || o.Steps > mostSteps:
 		return fmt.Errorf("cannot take %d steps: give 1 to %d", o.Steps, mostSteps)
 	case o.BatchSize < 0 || o.BatchSize > mostRows || o.BatchSize%2 != 0:
@@ -72,31 +61,28 @@ func (o Options) Validate() error {
 	case !(o.Penalty >= 0 && o.Penalty <= 1000):
 		return fmt.Errorf("cannot use a penalty of %v: give one between 0 and 1000", o.Penalty)
 	}
-	return nil
+	return o.Kind.Validate()
 }
 
 // recipe is the options that shape a model, with their defaults filled in.
 type recipe struct {
-	Kind         Kind    `json:"kind"`
-	Steps        int     `json:"steps"`
-	BatchSize    int     `json:"batch_size"`
-	LearningRate float64 `json:"learning_rate"`
-	Penalty      float64 `json:"penalty"`
-	Components   int     `json:"components"`
-	Latent       int     `json:"latent"`
-	Hidden       int     `json:"hidden"`
-	Without      []Part  `json:"without,omitempty"`
-	Seed         uint64  `json:"seed"`
+	Kind         table.Kind `json:"kind"`
+	Steps        int        `json:"steps"`
+	BatchSize    int        `json:"batch_size"`
+	LearningRate float64    `json:"learning_rate"`
+	Penalty      float64    `json:"penalty"`
+	Components   int        `json:"components"`
+	Latent       int        `json:"latent"`
+	Hidden       int        `json:"hidden"`
+	Without      []Part     `json:"without,omitempty"`
+	Seed         uint64     `json:"seed"`
 }
 
 func (o Options) recipe(schema table.Schema) recipe {
 	r := recipe{
-		Kind: cmp.Or(o.Kind, Table), Steps: roundUp(cmp.Or(o.Steps, 10_000), launchSteps), BatchSize: cmp.Or(o.BatchSize, 60),
+		Kind: cmp.Or(o.Kind, schema.Kind()), Steps: roundUp(cmp.Or(o.Steps, 10_000), launchSteps), BatchSize: cmp.Or(o.BatchSize, 60),
 		LearningRate: cmp.Or(o.LearningRate, 1e-3), Penalty: cmp.Or(o.Penalty, 1), Components: cmp.Or(o.Components, 20),
 		Latent: 64, Hidden: 256, Without: o.Without, Seed: o.Seed,
-	}
-	if o.Kind == "" && schema.InTime() {
-		r.Kind = Series
 	}
 	if !r.uses(Mixture) {
 		r.Components = 1

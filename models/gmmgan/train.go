@@ -12,6 +12,7 @@ import (
 
 	"github.com/medley/medley/data/manifest"
 	"github.com/medley/medley/data/score"
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/raw"
 	"github.com/medley/medley/kernels"
@@ -127,7 +128,7 @@ func (s *settings) checkTraining(rows []Row, classes [][]Row) error {
 		return fmt.Errorf("a row has %d values, and the limit is %d", s.Schema.Width(), kernels.MaxGANFeatures)
 	case len(classes) > kernels.MaxGANClasses:
 		return fmt.Errorf("the rows have %d different labels, and the limit is %d: is the label the right column?", len(classes), kernels.MaxGANClasses)
-	case s.Kind == Series && len(s.Schema.Categories) > 0:
+	case s.Kind == table.Series && len(s.Schema.Categories) > 0:
 		return errors.New("a series cannot have columns of categories")
 	}
 	if err := s.check(rows); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine/enginetest"
 )
 
@@ -19,7 +20,7 @@ func TestAnAugmenterSeesOnlyTrainingRowsAndItsRowsAreLearnt(t *testing.T) {
 		}
 	}
 	var seen []int
-	options := Options{Augment: func(_ context.Context, _ Source, _ Kind, given []Row) ([]Row, error) {
+	options := Options{Augment: func(_ context.Context, _ Source, _ table.Kind, given []Row) ([]Row, error) {
 		seen = append(seen, len(given))
 		return extra, nil
 	}}

@@ -3,6 +3,7 @@ package sensor
 import (
 	"math/bits"
 
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/kernels"
 )
@@ -67,7 +68,7 @@ func (m *Model) declareFamilies() {
 	declare(iocaBasis, m.Basis, m.inputWidth(), m.Basis > 0)
 	add(Components, m.views()-1, m.Basis)
 	ramps, rampInputs := tableRamps, m.inputWidth()
-	if m.Kind == Series {
+	if m.Kind == table.Series {
 		ramps, rampInputs = seriesRamps, m.Basis
 	}
 	if m.uses(Ramps) && rampInputs > 0 {
@@ -75,7 +76,7 @@ func (m *Model) declareFamilies() {
 		declare(rampBias, 1, ramps, true)
 		add(Ramps, 0, ramps)
 	}
-	if m.Kind == Table {
+	if m.Kind == table.Features {
 		declare(inputKnots, m.units(), knots, true)
 		add(Statistics, 0, m.inputWidth())
 		return
@@ -138,7 +139,7 @@ func (m *Model) record(g *engine.Graph, key stepKey) (p ports) {
 	p.input = g.Input(kernels.Tensor{DType: kernels.F32, Rows: key.rows, Cols: m.inputWidth()})
 	p.thresholds = g.Input(kernels.Tensor{DType: kernels.F32, Rows: key.rows * m.Source.Channels, Cols: 1})
 	var results []kernels.Tensor
-	if m.Kind == Series {
+	if m.Kind == table.Series {
 		results = n.seriesFeatures(p.input.Tensor, p.thresholds.Tensor)
 	} else {
 		results = n.tableFeatures(p.input.Tensor)

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/medley/medley/data/manifest"
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/models/pca"
 	"github.com/medley/medley/nn/cluster"
@@ -115,7 +116,7 @@ func (f *fitter) start(device *engine.Device, saved manifest.Manifest[settings])
 	if f.uses(Filters) {
 		f.drawFilters(example, f.random)
 	}
-	if f.Kind == Series {
+	if f.Kind == table.Series {
 		f.drawComponentRamps(basis, example, f.random)
 	} else {
 		f.drawColumnRamps(example, f.random)

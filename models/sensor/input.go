@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/internal/samples"
 	"github.com/medley/medley/models/shearlet"
 )
@@ -20,7 +21,7 @@ const (
 
 // units is the number of things that have a scale of their own: channels, or a table's columns.
 func (s *settings) units() int {
-	if s.Kind == Table {
+	if s.Kind == table.Features {
 		return s.Source.Width()
 	}
 	return s.Source.Channels
@@ -29,7 +30,7 @@ func (s *settings) units() int {
 // inputWidth is the length of an encoded row. A table's is its ranks, its standard scores, and a
 // flag for each missing value.
 func (s *settings) inputWidth() int {
-	if s.Kind == Table {
+	if s.Kind == table.Features {
 		return 3 * s.Source.Width()
 	}
 	return s.Source.Width()
@@ -75,7 +76,7 @@ func newScaling(s *settings, rows []Row) scaling {
 			variance = 0
 		}
 		fitted.offsets, fitted.scales = append(fitted.offsets, float32(mean)), append(fitted.scales, float32(math.Sqrt(variance)))
-		if s.Kind == Table {
+		if s.Kind == table.Features {
 			slices.Sort(present)
 			for k := range knots {
 				fitted.knots = append(fitted.knots, float32(fitted.standard(unit, present[k*(len(present)-1)/(knots-1)])))
@@ -96,7 +97,7 @@ func (s scaling) standard(unit int, value float64) float64 {
 // encode takes a row that has passed its check.
 func (s scaling) encode(row Row) ([]float32, error) {
 	input := make([]float32, s.inputWidth())
-	if cols := len(row.Values); s.Kind == Table {
+	if cols := len(row.Values); s.Kind == table.Features {
 		for j, value := range row.Values {
 			if math.IsNaN(value) {
 				input[2*cols+j] = 1
@@ -141,7 +142,7 @@ func rank(quantiles []float32, z float32) float32 {
 
 // centre takes each channel's mean off an encoded series, as the device does, and returns the powers left.
 func (s *settings) centre(input []float32) (centred []float32, powers []float64) {
-	if s.Kind == Table {
+	if s.Kind == table.Features {
 		return input, nil
 	}
 	var wide []float64

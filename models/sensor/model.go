@@ -53,11 +53,11 @@ type Lead struct {
 
 // settings are a model's part of the manifest.
 type settings struct {
-	Source  Source  `json:"source"`
-	Kind    Kind    `json:"kind"`
-	Without []Stage `json:"without,omitempty"`
-	Seed    uint64  `json:"seed"`
-	Basis   int     `json:"ioca_components"`
+	Source  Source     `json:"source"`
+	Kind    table.Kind `json:"kind"`
+	Without []Stage    `json:"without,omitempty"`
+	Seed    uint64     `json:"seed"`
+	Basis   int        `json:"ioca_components"`
 	// Spreads has a range for each channel, or one for a table. Rows far outside it are refused.
 	Spreads []spreadRange `json:"spreads"`
 	calibration
@@ -69,7 +69,7 @@ type settings struct {
 }
 
 func (s *settings) uses(stage Stage) bool {
-	return !slices.Contains(s.Without, stage) && (s.Kind == Series || !slices.Contains([]Stage{Noise, Denoise, Bands, Filters}, stage))
+	return !slices.Contains(s.Without, stage) && (s.Kind == table.Series || !slices.Contains([]Stage{Noise, Denoise, Bands, Filters}, stage))
 }
 
 // Model is a classifier on a device. It is safe for concurrent use.

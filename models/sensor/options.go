@@ -9,15 +9,6 @@ import (
 	"github.com/medley/medley/progress"
 )
 
-// Kind says what a row's values are.
-type Kind string
-
-// The kinds of row.
-const (
-	Series Kind = "series" // channels of samples in time
-	Table  Kind = "table"  // features in no order, each in its own unit
-)
-
 // Stage is a step or a family of features that can be switched off.
 type Stage string
 
@@ -43,11 +34,11 @@ var Stages = []Stage{Noise, Denoise, Components, Ramps, Bands, Statistics, Filte
 const parts = 5
 
 // Augmenter returns synthetic rows like the given ones, of their classes.
-type Augmenter func(ctx context.Context, source Source, kind Kind, rows []Row) ([]Row, error)
+type Augmenter func(ctx context.Context, source Source, kind table.Kind, rows []Row) ([]Row, error)
 
 // Options are the choices of training. The zero value is a good one.
 type Options struct {
-	Kind    Kind // told from the schema if empty
+	Kind    table.Kind // told from the schema if empty
 	Without []Stage
 	// Folds is how many fifths of the rows are held out in turn for the reported scores, when there
 	// are no dev rows: 1 if zero, and 5 for a full cross-validation. Each costs one more training.
@@ -67,17 +58,8 @@ func (o Options) Validate() error {
 		}
 	}
 	switch {
-	case o.Kind != "" && o.Kind != Series && o.Kind != Table:
-		return fmt.Errorf("unknown kind %q: use %s or %s", o.Kind, Series, Table)
 	case o.Folds < 0 || o.Folds > parts:
 		return fmt.Errorf("cannot hold out %d fifths of the rows: give 1 to %d", o.Folds, parts)
 	}
-	return nil
-}
-
-func kindOf(schema table.Schema) Kind {
-	if schema.InTime() {
-		return Series
-	}
-	return Table
+	return o.Kind.Validate()
 }

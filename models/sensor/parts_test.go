@@ -127,15 +127,15 @@ func TestKindFollowsTheColumns(t *testing.T) {
 	}
 	for i, c := range []struct {
 		schema table.Schema
-		want   Kind
+		want   table.Kind
 	}{
-		{table.Schema{Channels: 1, Length: 20, Series: true}, Series},
-		{table.Schema{Channels: 3, Length: 8, Series: true}, Series},
-		{table.Schema{Channels: 1, Length: 4, Series: true}, Table},
-		{table.Schema{Channels: 1, Length: 20, Columns: numbered}, Series},
-		{table.Schema{Channels: 1, Length: 20, Columns: named}, Table},
+		{table.Schema{Channels: 1, Length: 20, Series: true}, table.Series},
+		{table.Schema{Channels: 3, Length: 8, Series: true}, table.Series},
+		{table.Schema{Channels: 1, Length: 4, Series: true}, table.Features},
+		{table.Schema{Channels: 1, Length: 20, Columns: numbered}, table.Series},
+		{table.Schema{Channels: 1, Length: 20, Columns: named}, table.Features},
 	} {
-		if got := kindOf(c.schema); got != c.want {
+		if got := c.schema.Kind(); got != c.want {
 			t.Errorf("schema %d is a %s", i, got)
 		}
 	}

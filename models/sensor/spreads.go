@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/medley/medley/data/table"
 )
 
 // spreadSlack is how many times a spread may be above or below all of those in training. It lies
@@ -22,7 +24,7 @@ type spreadRange struct {
 // square of the values, each over that of its column. A figure that says nothing is NaN.
 func (s scaling) spreads(row Row) (spreads []float64) {
 	const fewestSamples = 4
-	if s.Kind == Table {
+	if s.Kind == table.Features {
 		return []float64{s.tableSpread(row)}
 	}
 	length := s.Source.Length
@@ -86,11 +88,11 @@ func (s scaling) checkSpread(row Row) error {
 		large, small := spread > r.Most*spreadSlack, spread < r.Least/spreadSlack && (spread > 0 || !r.Flat)
 		switch {
 		case !large && !small:
-		case s.Kind == Table && large:
+		case s.Kind == table.Features && large:
 			return row.Errorf("its values are over %d times as large as any training row's: check their units", spreadSlack)
-		case s.Kind == Table && s.oddlySmall(row):
+		case s.Kind == table.Features && s.oddlySmall(row):
 			return row.Errorf("its values are over %d times as small as any training row's: check their units", spreadSlack)
-		case s.Kind == Table:
+		case s.Kind == table.Features:
 		case large:
 			return row.Errorf("%s varies over %d times as much as in any training row: check its unit", s.channelName(c), spreadSlack)
 		case spread == 0:

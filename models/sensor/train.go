@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/medley/medley/data/score"
+	"github.com/medley/medley/data/table"
 	"github.com/medley/medley/engine"
 	"github.com/medley/medley/internal/raw"
 )
@@ -18,12 +19,12 @@ import (
 // rows or, without any, on rows that were held out of a separate training. They are nil if the rows
 // are too few for that.
 func Train(ctx context.Context, device *engine.Device, source Source, rows, dev []Row, options Options) (*Model, *Scores, error) {
-	s := settings{Source: source, Kind: cmp.Or(options.Kind, kindOf(source.Schema)), Without: options.Without, Seed: options.Seed}
+	s := settings{Source: source, Kind: cmp.Or(options.Kind, source.Schema.Kind()), Without: options.Without, Seed: options.Seed}
 	if err := cmp.Or(options.Validate(), s.checkShape(), s.checkTraining(rows, dev)); err != nil {
 		return nil, nil, err
 	}
 	report := options.Report
-	if s.Kind == Series {
+	if s.Kind == table.Series {
 		report.Notef("training on %d series of %d x %d samples", len(rows), source.Channels, source.Length)
 	} else {
 		report.Notef("training on a table of %d rows and %d features", len(rows), source.Width())
