@@ -57,8 +57,7 @@ func (o Options) Validate() error {
 			return fmt.Errorf("unknown stage %q: use any of %v", stage, Stages)
 		}
 	}
-	switch {
-	case o.Folds < 0 || o.Folds > parts:
+	if o.Folds < 0 || o.Folds > parts {
 		return fmt.Errorf("cannot hold out %d fifths of the rows: give 1 to %d", o.Folds, parts)
 	}
 	return o.Kind.Validate()

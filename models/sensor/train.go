@@ -19,7 +19,7 @@ import (
 // rows or, without any, on rows that were held out of a separate training. They are nil if the rows
 // are too few for that.
 func Train(ctx context.Context, device *engine.Device, source Source, rows, dev []Row, options Options) (*Model, *Scores, error) {
-	s := settings{Source: source, Kind: cmp.Or(options.Kind, source.Schema.Kind()), Without: options.Without, Seed: options.Seed}
+	s := settings{Source: source, Kind: cmp.Or(options.Kind, source.Kind()), Without: options.Without, Seed: options.Seed}
 	if err := cmp.Or(options.Validate(), s.checkShape(), s.checkTraining(rows, dev)); err != nil {
 		return nil, nil, err
 	}
